@@ -1,5 +1,5 @@
 # The full image has the compiler that a dependency without a wheel needs; the final one does not.
-FROM python:3.11 AS build
+FROM python:3.14 AS build
 RUN python -m venv /opt/traitgraph
 WORKDIR /source
 COPY requirements.txt ./
@@ -7,7 +7,7 @@ RUN /opt/traitgraph/bin/pip install --no-cache-dir -r requirements.txt
 COPY . .
 RUN /opt/traitgraph/bin/pip install --no-cache-dir --no-deps .
 
-FROM python:3.11-slim
+FROM python:3.14-slim
 # A new volume takes its owner from /data. Compiled kernels are cached in the home folder.
 RUN useradd --uid 10001 --create-home traitgraph && install -d -o traitgraph -m 700 /data
 COPY --from=build /opt/traitgraph /opt/traitgraph

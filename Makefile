@@ -1,4 +1,4 @@
-# Needs Python 3.11 or later. Each target first sets up what it uses in .venv.
+# Needs Python 3.14 or later. Each target first sets up what it uses in .venv.
 PYTHON ?= python3
 BIN := .venv/bin
 PIP := $(BIN)/python -m pip install --quiet
@@ -44,7 +44,7 @@ soak: .venv/development
 	touch $@
 
 # Run after changing the dependencies in pyproject.toml. Needs uv.
-COMPILE := uv pip compile --quiet --universal --python-version 3.11 --no-annotate \
+COMPILE := uv pip compile --quiet --universal --python-version 3.14 --no-annotate \
 	--custom-compile-command 'make pins' pyproject.toml
 pins:
 	$(COMPILE) --all-extras --output-file requirements-dev.txt

@@ -132,7 +132,7 @@ def _as_matrices(frames: Mapping[str, pd.DataFrame]) -> Study:
     return tg.study_from_frames(pd.DataFrame(beta), se=pd.DataFrame(se), variants=places)
 
 
-def _t2d_labels(folder: Path) -> "pd.Series[str]":
+def _t2d_labels(folder: Path) -> pd.Series[str]:
     """Each published variant's European cluster of highest weight, by its hg19 name."""
     european = folder / "Smith_Deutsch_NatureMedicine_2024" / "EUR"
     paths = [
@@ -144,7 +144,7 @@ def _t2d_labels(folder: Path) -> "pd.Series[str]":
     return weights.drop_duplicates("VAR_ID_hg19", keep="last").set_index("VAR_ID_hg19").cluster
 
 
-def _nearest_labels(variants: Sequence[str], labels: "pd.Series[str]", kb: int) -> dict[str, str]:
+def _nearest_labels(variants: Sequence[str], labels: pd.Series[str], kb: int) -> dict[str, str]:
     def places(names: Sequence[str]) -> Floats:
         return np.array([re.split("[_:]", name)[:2] for name in names], float) @ np.array([1e10, 1])
 
@@ -153,7 +153,7 @@ def _nearest_labels(variants: Sequence[str], labels: "pd.Series[str]", kb: int) 
     return {variant: label for variant, label, apart in nearest if apart <= 1000 * kb}
 
 
-def _t2d_scores(result: PathgpsResult, labels: "pd.Series[str]", kb: int) -> list[float]:
+def _t2d_scores(result: PathgpsResult, labels: pd.Series[str], kb: int) -> list[float]:
     """Labelled loci, the share assigned, and on those the index of PathGPS and of k-means."""
     found = {node.name: node.cluster for node in result.embedding if node.kind == "variant"}
     signal = [*found, *(node.name for node in result.unassigned_reasons if node.kind == "variant")]

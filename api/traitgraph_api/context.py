@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from datetime import UTC, datetime
-from typing import Annotated, NamedTuple, TypeVar
+from typing import Annotated, NamedTuple
 
 from fastapi import Depends, Header, Query, Request
 from prometheus_client import CollectorRegistry, Histogram, ProcessCollector
@@ -18,8 +18,6 @@ from traitgraph_services.idempotency import Caller
 from traitgraph_services.metrics import JobMetrics
 from traitgraph_services.records import ID_PATTERN, ONE_LINE, Paging, View
 from traitgraph_services.service import Service
-
-Value = TypeVar("Value")
 
 
 class Context:
@@ -50,7 +48,7 @@ class Visit(NamedTuple):
     service: Service
     owner: str
 
-    async def compute(self, work: Callable[[], Value]) -> Value:
+    async def compute[Value](self, work: Callable[[], Value]) -> Value:
         """Run what reads files in a thread, few at a time, so that other requests stay quick."""
         return await self.context.threads.run(self.owner, work)
 

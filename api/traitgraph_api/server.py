@@ -29,7 +29,7 @@ class _Protocol(HttpToolsProtocol):
         super().connection_made(transport)
         self._start_timer()
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         self._start_timer()
         super().data_received(data)
 

@@ -3,13 +3,10 @@
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
 
 import anyio
 from fastapi import Request
 from starlette.requests import ClientDisconnect
-
-Value = TypeVar("Value")
 
 
 class FairShare:
@@ -19,13 +16,13 @@ class FairShare:
         self._all = anyio.CapacityLimiter(in_all)
         self._own: dict[str, anyio.Semaphore] = defaultdict(lambda: anyio.Semaphore(for_each))
 
-    async def run(self, owner: str, work: Callable[[], Value]) -> Value:
+    async def run[Value](self, owner: str, work: Callable[[], Value]) -> Value:
         """What `work` gives, once it has had its turn."""
         async with self._own[owner]:
             return await anyio.to_thread.run_sync(work, limiter=self._all)
 
 
-async def unless_abandoned(request: Request, work: Awaitable[Value]) -> Value:
+async def unless_abandoned[Value](request: Request, work: Awaitable[Value]) -> Value:
     """Await the work, or cancel it when the client of a request without a body hangs up."""
 
     async def watch() -> None:

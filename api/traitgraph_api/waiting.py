@@ -3,7 +3,6 @@
 import asyncio
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import aclosing, suppress
-from typing import TypeVar
 
 from traitgraph_services.jobs.status import JobView, find_jobs
 from traitgraph_services.problems import not_found
@@ -12,8 +11,6 @@ from traitgraph_services.signals import Signals
 
 POLL_SECONDS = 0.5
 """How late a change is seen if its signal is lost."""
-
-State = TypeVar("State")
 
 
 class Waits:
@@ -28,7 +25,7 @@ class Waits:
         self._closing = True
         self._signals.wake_all()
 
-    async def watch(
+    async def watch[State](
         self, topic: str, read: Callable[[], Awaitable[State]], seconds: float
     ) -> AsyncGenerator[State]:
         """What `read` gives now, and again whenever it may have changed, for so long."""
@@ -50,7 +47,7 @@ class Waits:
                     async with asyncio.timeout(min(remaining, POLL_SECONDS)):
                         await changed.wait()
 
-    async def until(
+    async def until[State](
         self,
         topic: str,
         read: Callable[[], Awaitable[State]],

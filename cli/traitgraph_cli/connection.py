@@ -30,7 +30,7 @@ def service_options() -> list[click.Parameter]:
     ]
 
 
-def settings(**overrides: Any) -> "Settings":
+def settings(**overrides: Any) -> Settings:
     """The service's settings from the environment, with the options that were given."""
     from traitgraph_services.settings import Settings
 

@@ -26,8 +26,8 @@ if TYPE_CHECKING:
 
 @contextmanager
 def open_service(
-    settings: "Settings", accept_older: bool = False, strict: bool = False
-) -> Iterator["Service"]:
+    settings: Settings, accept_older: bool = False, strict: bool = False
+) -> Iterator[Service]:
     """The service's state, with the database and the data folder paired and up to date.
 
     A stored input that cannot be converted stops this only if it is `strict`.
@@ -62,7 +62,7 @@ def open_service(
         yield service
 
 
-def _convert_stored(service: "Service") -> dict[str, str]:
+def _convert_stored(service: Service) -> dict[str, str]:
     from traitgraph_services.inputs.migration import migrate_inputs, old_inputs
 
     if not (count := len(old_inputs(service))):
@@ -86,8 +86,8 @@ def listen(host: str, port: int) -> tuple[socket.socket, str]:
 
 @contextmanager
 def _started(
-    settings: "Settings", log_level: str, runs_jobs: bool
-) -> Iterator[tuple["Service", Children | None]]:
+    settings: Settings, log_level: str, runs_jobs: bool
+) -> Iterator[tuple[Service, Children | None]]:
     """What an API needs behind it, with child processes if jobs may be its to run."""
     with ExitStack() as stack:
         is_alone = settings.broker_url is None
@@ -107,7 +107,7 @@ def _started(
 
 
 @contextmanager
-def _running_jobs(service: "Service", children: Children, owner: str | None) -> Iterator[None]:
+def _running_jobs(service: Service, children: Children, owner: str | None) -> Iterator[None]:
     from traitgraph_worker.runner import Runner, thread_pool
 
     runner = Runner(service, children, owner=owner)
@@ -122,7 +122,7 @@ def _exit_on_signals() -> None:
 
 
 def serve(
-    settings: "Settings", host: str, port: int, announce: Callable[[str, str | None], None]
+    settings: Settings, host: str, port: int, announce: Callable[[str, str | None], None]
 ) -> None:
     """Serve until SIGTERM or SIGINT. `announce` gets the URL and the key in the data folder."""
     _exit_on_signals()
@@ -150,7 +150,7 @@ def serve(
 
 @contextmanager
 def embedded(
-    settings: "Settings", runs_jobs: bool = True, key: str | None = None
+    settings: Settings, runs_jobs: bool = True, key: str | None = None
 ) -> Iterator[tuple[str, str | None]]:
     """A quiet service for one command, on a free port: its URL, and `key` or else the first key.
 
@@ -183,7 +183,7 @@ def embedded(
             thread.join(5)
 
 
-def work(settings: "Settings", queues: Sequence[str]) -> int:
+def work(settings: Settings, queues: Sequence[str]) -> int:
     """Be a Celery worker on these queues until SIGTERM or SIGINT, and give its exit status."""
     if settings.broker_url is None:
         raise InputError(
@@ -206,7 +206,7 @@ def work(settings: "Settings", queues: Sequence[str]) -> int:
                 return consume(runner)
 
 
-def worker_is_alive(settings: "Settings") -> bool:
+def worker_is_alive(settings: Settings) -> bool:
     """Whether a worker on this host has reported lately."""
     from traitgraph_services.jobs.queue import live_workers
 

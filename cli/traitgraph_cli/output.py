@@ -34,7 +34,9 @@ def print_table(
     """Aligned columns, never wrapped, so that each row stays one line for `grep`."""
     lines = [list(columns), *([_cell(row[name]) for name in columns] for row in rows[:most])]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
-    click.echo("\n".join("  ".join(map(str.ljust, line, widths)).rstrip() for line in lines))
+    click.echo(
+        "\n".join("  ".join(map(str.ljust, line, widths, strict=True)).rstrip() for line in lines)
+    )
     if most is not None and len(rows) > most:
         say(f"... and {len(rows) - most:,} more")
 

@@ -4,7 +4,7 @@ import hashlib
 import os
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import partial
-from typing import Any, Self, TypeAlias, TypeVar
+from typing import Any, Self
 
 from traitgraph_client.address import DEFAULT_URL, checked_url, key_for
 from traitgraph_client.errors import Json, RefusedError
@@ -24,10 +24,9 @@ from traitgraph_client.resources import Batch, Dataset, Job, Panel, Resource
 from traitgraph_client.transport import Transport, encode
 from traitgraph_client.uploads import upload
 
-Kind = TypeVar("Kind", bound=Resource)
-Data: TypeAlias = "Tables | Matrices | Dataset | Iterable[Tables | Matrices | Dataset]"
+type Data = "Tables | Matrices | Dataset | Iterable[Tables | Matrices | Dataset]"
 """Summary statistics: files or frames to upload, datasets that the service has, or both."""
-PanelChoice: TypeAlias = PanelFiles | Panel
+type PanelChoice = PanelFiles | Panel
 """A panel to upload, or one that the service has; text that names no file is a handle."""
 
 LISTED_AT_ONCE = 500
@@ -68,7 +67,7 @@ class Client:
     def run(
         self,
         kind: str,
-        data: "Data | None" = None,
+        data: Data | None = None,
         panel: PanelChoice | None = None,
         **settings: Any,
     ) -> Job:
@@ -100,11 +99,11 @@ class Client:
     def request(
         self,
         kind: str,
-        data: "Data | None" = None,
+        data: Data | None = None,
         panel: PanelChoice | None = None,
         *,
-        genes: "Source | None" = None,
-        selection_datasets: "Data | None" = None,
+        genes: Source | None = None,
+        selection_datasets: Data | None = None,
         fit: Job | str | None = None,
         name: str | None = None,
         webhook: str | None = None,
@@ -147,7 +146,7 @@ class Client:
 
     def add_dataset(
         self,
-        data: "Tables | Matrices" = (),
+        data: Tables | Matrices = (),
         name: str | None = None,
         *,
         base: Dataset | str | None = None,
@@ -234,10 +233,10 @@ class Client:
         """The service's version, job kinds and limits."""
         return self._transport.get("/v1/service-info")
 
-    def _wrap(self, kind: type[Kind], info: Json) -> Kind:
+    def _wrap[Kind: Resource](self, kind: type[Kind], info: Json) -> Kind:
         return kind(self._transport, info, self._progress)
 
-    def _list(self, kind: type[Kind], /, **filters: str | None) -> Iterator[Kind]:
+    def _list[Kind: Resource](self, kind: type[Kind], /, **filters: str | None) -> Iterator[Kind]:
         return map(
             partial(self._wrap, kind),
             self._transport.items(kind.collection, limit=LISTED_AT_ONCE, **filters),
@@ -267,7 +266,7 @@ def _digest(value: object) -> str:
     return hashlib.sha256(encode(value)).hexdigest()
 
 
-def _unless_missing(fetch: Callable[[], Kind]) -> Kind | None:
+def _unless_missing[Kind: Resource](fetch: Callable[[], Kind]) -> Kind | None:
     try:
         return fetch()
     except RefusedError as error:

@@ -28,7 +28,7 @@ def write_frame(frame: pd.DataFrame, path: Path) -> None:
         pl.DataFrame(columns).write_csv(file, separator="\t", include_header=False, null_value="NA")
 
 
-def _to_polars(column: "pd.Series") -> pl.Series:
+def _to_polars(column: pd.Series) -> pl.Series:
     if pd.api.types.is_float_dtype(column):
         values = column.to_numpy(dtype=float, na_value=float("nan"))
         return pl.Series(values, nan_to_null=True)

@@ -5,15 +5,15 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set, ValuesView
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 from traitgraph_client.errors import Json, LocalInputError
 
 if TYPE_CHECKING:
     import pandas as pd
 
-PathLike: TypeAlias = str | os.PathLike[str]
-Source: TypeAlias = "PathLike | pd.DataFrame"
+type PathLike = str | os.PathLike[str]
+type Source = "PathLike | pd.DataFrame"
 """A file, or a frame to send as one."""
 Store = Callable[[Source, str], str]
 """Turns a source, and a name for it should it have none, into what a request calls it."""
@@ -58,21 +58,21 @@ class Table:
 class Matrices:
     """Labelled matrices of variants by traits, to be analysed as they are."""
 
-    beta: "Source | None" = None
-    se: "Source | None" = None
-    p: "Source | None" = None
-    n: "float | Mapping[str, float] | pd.Series | Source | None" = None
+    beta: Source | None = None
+    se: Source | None = None
+    p: Source | None = None
+    n: float | Mapping[str, float] | pd.Series | Source | None = None
     """One sample size, one a trait, or a matrix of them."""
-    variants: "Source | None" = None
+    variants: Source | None = None
     """Positions, alleles, frequencies and genes."""
-    trait_correlation: "Source | None" = None
+    trait_correlation: Source | None = None
     null_variants: float | None = None
     """Independent variants behind the trait correlation; None if it is exact."""
     null_p_threshold: float | None = None
     """The trait correlation came from variants with p above this."""
-    z: "Source | None" = None
+    z: Source | None = None
     """Signed z-scores, in place of `beta` and `se`."""
-    cases: "Mapping[str, float] | pd.Series | None" = None
+    cases: Mapping[str, float] | pd.Series | None = None
     """The number of cases of each trait that is a disease. `n` counts the controls too."""
 
     def body(self, store: Store) -> Json:
@@ -101,7 +101,7 @@ class LdMatrix:
 
     ld: Source
     n: float
-    variants: "Source | None" = None
+    variants: Source | None = None
     """The variants' positions and counted alleles."""
 
     def body(self, store: Store) -> Json:
@@ -109,9 +109,9 @@ class LdMatrix:
         return without_nones(ld=store(self.ld, "ld"), n=self.n, variants=variants)
 
 
-Tables: TypeAlias = "Source | Table | Iterable[Source | Table] | Mapping[str, Source]"
+type Tables = "Source | Table | Iterable[Source | Table] | Mapping[str, Source]"
 """GWAS results: one table, several, or a mapping from each trait to its table."""
-PanelFiles: TypeAlias = PathLike | Iterable[PathLike] | LdMatrix
+type PanelFiles = PathLike | Iterable[PathLike] | LdMatrix
 """Genotypes (a file, a PLINK prefix, or one of those a chromosome), or an LD matrix."""
 
 
@@ -122,7 +122,7 @@ def one_or_several(given: Any) -> list[Any]:
 
 
 def dataset_body(
-    data: "Tables | Matrices",
+    data: Tables | Matrices,
     store: Store,
     base: str | None = None,
     remove: Sequence[str | int] = (),
@@ -230,7 +230,7 @@ def file_ids(body: object) -> Iterator[str]:
 
 
 def _sample_sizes(
-    n: "float | Mapping[str, float] | pd.Series | Source | None", store: Store
+    n: float | Mapping[str, float] | pd.Series | Source | None, store: Store
 ) -> float | Json | None:
     if n is None or isinstance(n, int | float):
         return n

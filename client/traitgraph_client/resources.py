@@ -128,7 +128,7 @@ class Dataset(_Input, _Named):
     def traits(self) -> list[str]:
         return list(self.report["traits"])
 
-    def rows(self, trait: str | None = None, limit: int | None = 1000) -> "pd.DataFrame":
+    def rows(self, trait: str | None = None, limit: int | None = 1000) -> pd.DataFrame:
         """A trait's first rows as they were understood, or all with `limit=None`."""
         import pandas as pd
 
@@ -144,7 +144,7 @@ class _Work(Resource):
         self.info = self._transport.post(f"{self._path}/cancel")
         return self
 
-    def table(self, name: str) -> "pd.DataFrame":
+    def table(self, name: str) -> pd.DataFrame:
         """One table, once there is one. A matrix has its row labels as the index."""
         from traitgraph_client.frames import read_frame
 

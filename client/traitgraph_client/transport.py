@@ -9,7 +9,7 @@ import uuid
 from collections.abc import Callable, Iterator
 from itertools import repeat
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx
 
@@ -21,8 +21,6 @@ from traitgraph_client.errors import (
     UnreachableError,
     WaitTimeoutError,
 )
-
-Answer = TypeVar("Answer")
 
 FIRST_PAUSE = 0.05
 FIRST_CONTACT_SECONDS = 1.0
@@ -134,7 +132,7 @@ class Transport:
             if time.monotonic() >= deadline:
                 raise WaitTimeoutError(f"{self.url}{path} has not finished after {timeout:g} s")
 
-    def _send(
+    def _send[Answer](
         self,
         method: str,
         path: str,
@@ -147,7 +145,7 @@ class Transport:
         request = {"params": query, "headers": headers, "content": content}
         return self._try_until_answered(method, path, receive, repeat(request))
 
-    def _try_until_answered(
+    def _try_until_answered[Answer](
         self,
         method: str,
         path: str,

@@ -4,7 +4,7 @@ import inspect
 import os
 import textwrap
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import pandas as pd
 
@@ -23,9 +23,8 @@ from traitgraph.store.dataset import Dataset, MatrixDataset
 from traitgraph.store.panel import Panel
 from traitgraph.study import Study
 
-Data: TypeAlias = Dataset | Study | Sequence[Dataset | Study]
-Genes: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Source
-Function = TypeVar("Function", bound=Callable[..., Any])
+type Data = Dataset | Study | Sequence[Dataset | Study]
+type Genes = str | os.PathLike[str] | pd.DataFrame | Source
 
 _SHARED_ARGUMENTS = {
     "study": "What `read_sumstats` or `study_from_frames` gave, or a list of those.",
@@ -103,7 +102,7 @@ def _kind(value: object) -> str:
     return type(value).__name__
 
 
-def entry_point(method: Method) -> Callable[[Function], Function]:
+def entry_point[Function: Callable[..., Any]](method: Method) -> Callable[[Function], Function]:
     """Put each argument's description, which is written once, into a public function's `help`."""
 
     def document(function: Function) -> Function:

@@ -3,7 +3,7 @@
 import zlib
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,8 +11,6 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Booleans = NDArray[np.bool_]
-
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 def ranges(starts: NDArray[Any], lengths: NDArray[Any]) -> Integers:
@@ -28,7 +26,7 @@ def spans(starts: Integers, stops: Integers) -> tuple[Integers, Integers]:
     return np.arange(len(starts)).repeat(lengths), ranges(starts, lengths)
 
 
-def kernel(function: Function) -> Function:
+def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile `function` with numba on its first call, and keep the code on disk."""
     import numba
 

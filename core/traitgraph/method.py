@@ -4,7 +4,7 @@ import importlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from operator import attrgetter
-from typing import TYPE_CHECKING, Any, Generic, TypeVar, cast
+from typing import TYPE_CHECKING, Any, cast
 
 if TYPE_CHECKING:
     from traitgraph.drawing.shapes import View
@@ -12,10 +12,8 @@ if TYPE_CHECKING:
     from traitgraph.reporting.sections import Graph, Sections
     from traitgraph.result import Result
 
-Part = TypeVar("Part")
 
-
-class Deferred(Generic[Part]):
+class Deferred[Part]:
     """A field that is set to `module:name` and imported when it is read.
 
     The API and `--help` can so list the methods without loading the numerical libraries.
@@ -55,8 +53,8 @@ class Method:
     builds_on: str | None = None
     """The method whose fit it takes, in place of summary statistics."""
 
-    parameters: Deferred[type["Parameters"]] = Deferred()
-    result: Deferred[type["Result"]] = Deferred()
+    parameters: Deferred[type[Parameters]] = Deferred()
+    result: Deferred[type[Result]] = Deferred()
     function: Deferred[Callable[..., Any]] = Deferred()
     """The public function, which notebooks and the service both call."""
     prepare: Deferred[Callable[..., Any]] = Deferred()
@@ -65,9 +63,9 @@ class Method:
     """From what was prepared, parameters and progress to a result, or to a `Fit`."""
     warm_up: Deferred[Callable[[], None]] = Deferred()
     """Loads or compiles the kernels."""
-    figures: Deferred[Callable[[Any], dict[str, "View"]]] = Deferred()
+    figures: Deferred[Callable[[Any], dict[str, View]]] = Deferred()
     """A result's figures by name, the main one first."""
-    detail_figure: Deferred[Callable[[Any, str], "View | None"] | None] = Deferred()
+    detail_figure: Deferred[Callable[[Any, str], View | None] | None] = Deferred()
     """A figure that is drawn only on request, such as `trait:NAME`."""
-    report: Deferred[Callable[[Any], "Sections"]] = Deferred()
-    graph: Deferred[Callable[[Any], "Graph"] | None] = Deferred()
+    report: Deferred[Callable[[Any], Sections]] = Deferred()
+    graph: Deferred[Callable[[Any], Graph] | None] = Deferred()

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from glob import glob
 from pathlib import Path
-from typing import Any, TypeAlias, TypeVar
+from typing import Any
 
 import pandas as pd
 
@@ -25,10 +25,9 @@ from traitgraph.store.panel import Panel, open_panel
 from traitgraph.store.panel_ingest import store_panel
 from traitgraph.store.sumstats_ingest import read_tables
 
-PathLike: TypeAlias = str | os.PathLike[str]
-File: TypeAlias = PathLike | pd.DataFrame
-Entry: TypeAlias = File | Mapping[str, Any]
-Stored = TypeVar("Stored", Dataset, Panel)
+type PathLike = str | os.PathLike[str]
+type File = PathLike | pd.DataFrame
+type Entry = File | Mapping[str, Any]
 
 _ORIGIN = "origin.json"
 """In a stored folder: what it holds, and the files and options that it was read from."""
@@ -263,7 +262,9 @@ def _is_stored(files: Any, options: bool) -> bool:
     return True
 
 
-def _reopened(folder: Any, kind: str, opener: Callable[[Path, list[Checksum]], Stored]) -> Stored:
+def _reopened[Stored: (Dataset, Panel)](
+    folder: Any, kind: str, opener: Callable[[Path, list[Checksum]], Stored]
+) -> Stored:
     path = Path(folder).expanduser().absolute()
     origin = json.loads((path / _ORIGIN).read_bytes())
     if origin["kind"] != kind:
@@ -271,7 +272,7 @@ def _reopened(folder: Any, kind: str, opener: Callable[[Path, list[Checksum]], S
     return opener(path, origin["sources"])
 
 
-def _stored(
+def _stored[Stored: (Dataset, Panel)](
     kind: str,
     files: list[tuple[str, Source]],
     settings: object,

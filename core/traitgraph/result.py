@@ -70,7 +70,7 @@ class Provenance(Record):
 class _Beside:
     """Bulk that stays with a result in memory, and is no part of its value."""
 
-    prepared: "Study | None" = field(default=None, compare=False)
+    prepared: Study | None = field(default=None, compare=False)
 
 
 class Result(Record):
@@ -84,11 +84,11 @@ class Result(Record):
     _beside: _Beside = PrivateAttr(default_factory=_Beside)
 
     @property
-    def prepared(self) -> "Study | None":
+    def prepared(self) -> Study | None:
         """The matrices that were analysed; None in a result that was read from JSON."""
         return self._beside.prepared
 
-    def keep_prepared(self, study: "Study") -> None:
+    def keep_prepared(self, study: Study) -> None:
         self._beside = _Beside(study)
 
     def table_makers(self) -> TableMakers:
@@ -104,7 +104,7 @@ class Result(Record):
         """The names that `table` takes."""
         return list(traitgraph.figures.files.all_tables(self))
 
-    def table(self, name: str) -> "pd.DataFrame":
+    def table(self, name: str) -> pd.DataFrame:
         """One table as a pandas frame. `prepared_*` are the matrices that were analysed."""
         makers = self.table_makers()
         if name not in makers and name not in (makers := traitgraph.figures.files.all_tables(self)):
@@ -115,18 +115,18 @@ class Result(Record):
         """The names that `plot` takes, the default first."""
         return traitgraph.figures.render.views(self)
 
-    def plot(self, view: str | None = None) -> "Figure":
+    def plot(self, view: str | None = None) -> Figure:
         """A matplotlib figure: the main one, or one of `views()`."""
         return traitgraph.figures.render.plot(self, view)
 
     def save(
         self,
-        folder: "str | os.PathLike[str]",
+        folder: str | os.PathLike[str],
         *,
         tables: Literal["tsv", "csv", "parquet"] = "tsv",
         figures: str | Sequence[str] = "svg",
         overwrite: bool = False,
-    ) -> "list[Path]":
+    ) -> list[Path]:
         """Write the folder that the command writes: result, tables, figures, report and graph.
 
         `figures` is any of `svg`, `png` and `pdf`; with none there is no report or graph either.
@@ -148,7 +148,7 @@ class _Counted(int):
         return f"<{int(self):,}>"
 
 
-def records_frame(kind: type[Record], records: Sequence[Record]) -> "pd.DataFrame":
+def records_frame(kind: type[Record], records: Sequence[Record]) -> pd.DataFrame:
     """A row a record, with lists joined by semicolons so that every cell is a scalar."""
     import pandas as pd
 

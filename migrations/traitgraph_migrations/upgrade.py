@@ -27,7 +27,7 @@ def _current(connection: Connection) -> str | None:
     return revision
 
 
-def alembic_config(connection: Connection) -> "Config":
+def alembic_config(connection: Connection) -> Config:
     """What Alembic's commands need to work on this connection."""
     from alembic.config import Config
 

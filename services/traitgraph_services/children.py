@@ -151,7 +151,7 @@ class Children:
         try:
             child.connection.poll(None)
             child.connection.recv()
-        except (EOFError, OSError):
+        except EOFError, OSError:
             child.kill()
         else:
             self._any_started = True

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from itertools import islice
-from typing import Any, TypeVar
+from typing import Any
 
 from pydantic_core import to_json
 from sqlalchemy import (
@@ -39,7 +39,6 @@ from traitgraph_services.settings import Settings
 from traitgraph_services.signals import Signals
 from traitgraph_services.tables import owners
 
-Item = TypeVar("Item")
 AnyRow = Row[*tuple[Any, ...]]
 Condition = ColumnElement[bool]
 Values = Mapping[str, Any]
@@ -82,7 +81,7 @@ _LOCK_OWNER = (
 _NOTIFY = select(func.pg_notify(CHANNEL, bindparam("message")))
 
 
-def in_chunks(items: Iterable[Item], size: int = 1000) -> Iterator[list[Item]]:
+def in_chunks[Item](items: Iterable[Item], size: int = 1000) -> Iterator[list[Item]]:
     """Lists short enough for the parameters of one statement."""
     remaining = iter(items)
     while chunk := list(islice(remaining, size)):
@@ -135,7 +134,7 @@ def _url(settings: Settings) -> URL:
             return url
         if url.get_backend_name() in ("postgresql", "postgres"):
             return url.set(drivername="postgresql+psycopg")
-    except (exc.ArgumentError, ValueError):
+    except exc.ArgumentError, ValueError:
         pass
     raise InputError(
         "bad_setting", "TRAITGRAPH_DATABASE_URL must read postgresql://USER:PASSWORD@HOST/DATABASE."

@@ -4,7 +4,7 @@ import hashlib
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Self, TypeVar
+from typing import Self
 
 from sqlalchemy import bindparam, select
 
@@ -16,7 +16,6 @@ from traitgraph_services.tables import answers
 
 REMEMBERED_SECONDS = 7 * 86400
 
-Answer = TypeVar("Answer", bound=View)
 
 _ANSWER = select(answers).where(
     answers.c.owner == bindparam("owner"), answers.c.idempotency_key == bindparam("key")
@@ -39,7 +38,7 @@ class Caller:
         return replace(self, request_sha256=hashlib.sha256(text.encode()).hexdigest())
 
 
-def _replay(row: AnyRow, caller: Caller, view: type[Answer]) -> Answer:
+def _replay[Answer: View](row: AnyRow, caller: Caller, view: type[Answer]) -> Answer:
     if row.request_sha256 != caller.request_sha256:
         raise RefusalError(
             409,
@@ -50,7 +49,9 @@ def _replay(row: AnyRow, caller: Caller, view: type[Answer]) -> Answer:
     return view.model_validate_json(row.body)
 
 
-def earlier_answer(service: Service, caller: Caller, view: type[Answer]) -> Answer | None:
+def earlier_answer[Answer: View](
+    service: Service, caller: Caller, view: type[Answer]
+) -> Answer | None:
     """The answer to an earlier try. It stands even if the request would now be refused."""
     if caller.key is None:
         return None
@@ -58,7 +59,7 @@ def earlier_answer(service: Service, caller: Caller, view: type[Answer]) -> Answ
     return None if row is None else _replay(row, caller, view)
 
 
-def create_once(
+def create_once[Answer: View](
     service: Service, caller: Caller, view: type[Answer], create: Callable[[Transaction], Answer]
 ) -> Answer:
     """Run `create` and keep its answer in one transaction, unless an earlier try has."""

@@ -39,7 +39,7 @@ def is_allowed(settings: Settings, url: str) -> bool:
     try:
         parsed = httpx.URL(url)
         host = f"[{parsed.host}]" if ":" in parsed.host else parsed.host
-    except (httpx.InvalidURL, UnicodeError):
+    except httpx.InvalidURL, UnicodeError:
         return False
     usual_port = {"http": 80, "https": 443}.get(parsed.scheme)
     listed = {entry.lower() for entry in settings.webhook_hosts}

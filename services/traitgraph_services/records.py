@@ -5,7 +5,7 @@ import secrets
 import threading
 import time
 from dataclasses import dataclass
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -56,10 +56,7 @@ class ProgressView(View):
     total: int
 
 
-Item = TypeVar("Item")
-
-
-class Page(View, Generic[Item]):
+class Page[Item](View):
     """A part of a list."""
 
     items: list[Item]

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from sqlalchemy import Select, select
 
@@ -14,8 +14,6 @@ from traitgraph_services.settings import Settings
 from traitgraph_services.storage import Storage
 from traitgraph_services.tables import uses
 
-Item = TypeVar("Item")
-
 
 @dataclass(frozen=True)
 class Service:
@@ -25,7 +23,7 @@ class Service:
     database: Database
     storage: Storage
 
-    def page(
+    def page[Item](
         self, query: Select[*tuple[Any, ...]], paging: Paging, view: Callable[[AnyRow], Item]
     ) -> Page[Item]:
         """A part of what `query` selects, newest first."""

@@ -60,7 +60,7 @@ class Storage:
         """The owner and the count of changes that were noted last."""
         try:
             owner, changes = json.loads(self._mark.read_bytes())
-        except (FileNotFoundError, ValueError):
+        except FileNotFoundError, ValueError:
             return None
         return owner, changes
 

@@ -82,7 +82,7 @@ def ask(client, url):
     """A request that the test can hang up on."""
     connection = socket.create_connection(("127.0.0.1", client.base_url.port))
     key = client.headers["authorization"]
-    connection.sendall(f"GET {url} HTTP/1.1\r\nAuthorization: {key}\r\n\r\n".encode())
+    connection.sendall(f"GET {url} HTTP/1.1\r\nHost: x\r\nAuthorization: {key}\r\n\r\n".encode())
     return connection
 
 

@@ -127,9 +127,9 @@ def test_an_attempt_replaces_what_an_earlier_one_left_which_can_then_do_no_harm(
     ("sent", "dripped"),
     [
         (b"", b""),
-        (b"GET /healthz HTTP/1.1\r\nX: ", b"x"),
-        (b"GET /healthz HTTP/1.1\r\n\r\n", b"\r\n"),
-        (b"POST /v1/files?name=a HTTP/1.1\r\nContent-Length: 999999\r\n\r\n", b"x"),
+        (b"GET /healthz HTTP/1.1\r\nHost: x\r\nX: ", b"x"),
+        (b"GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n", b"\r\n"),
+        (b"POST /v1/files?name=a HTTP/1.1\r\nHost: x\r\nContent-Length: 999999\r\n\r\n", b"x"),
     ],
 )
 def test_a_keyless_request_that_never_ends_is_closed(site, monkeypatch, sent, dripped):

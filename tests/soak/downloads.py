@@ -38,7 +38,7 @@ def large_downloads(folder, postgres=None, redis=None):
 
         def abandon():
             slow_tables = [f"tables/prepared_{name}.tsv" for name in ("beta", "se", "n")]
-            head = f"HTTP/1.1\r\nAuthorization: Bearer {deployment.key}\r\n\r\n"
+            head = f"HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer {deployment.key}\r\n\r\n"
             with ExitStack() as requests:
                 for path in ["figure.png"] * 12 + slow_tables:
                     connection = socket.create_connection(("127.0.0.1", deployment.port))

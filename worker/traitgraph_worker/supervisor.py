@@ -70,7 +70,7 @@ class Attempt:
             return self._watch(child, work)
         except BlockingIOError:
             return self._loss("its process froze")
-        except (EOFError, OSError):
+        except EOFError, OSError:
             return self._death(child.kill(), work)
         finally:
             # Before the commit, so that the job which follows from it finds a warm child.

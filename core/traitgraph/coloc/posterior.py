@@ -34,7 +34,7 @@ class Weights(NamedTuple):
     probability: Floats
 
     @classmethod
-    def of(cls, log_factors: Floats) -> "Weights":
+    def of(cls, log_factors: Floats) -> Weights:
         """From each variant's log Bayes factor."""
         top = float(log_factors.max())
         factors = np.exp(log_factors - top)

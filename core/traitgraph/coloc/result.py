@@ -113,10 +113,10 @@ class ColocResult(Result):
         }
         return own | super().table_makers()
 
-    def _signals(self) -> "pd.DataFrame":
+    def _signals(self) -> pd.DataFrame:
         return records_frame(Signal, self.signals).drop(columns="probabilities")
 
-    def _credible_sets(self) -> "pd.DataFrame":
+    def _credible_sets(self) -> pd.DataFrame:
         import pandas as pd
 
         rows = [
@@ -126,7 +126,7 @@ class ColocResult(Result):
         ]
         return pd.DataFrame(rows, columns=["trait", "region", "signal", "variant", "probability"])
 
-    def _sensitivity(self) -> "pd.DataFrame":
+    def _sensitivity(self) -> pd.DataFrame:
         import pandas as pd
 
         labels = ["trait_a", "trait_b", "region", "signal_a", "signal_b"]

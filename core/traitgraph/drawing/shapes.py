@@ -71,7 +71,7 @@ class Text:
 class Group:
     """Shapes moved together. In SVG, `tip` shows on hovering and `data` names them for scripts."""
 
-    shapes: Sequence["Shape"]
+    shapes: Sequence[Shape]
     x: float = 0
     y: float = 0
     tip: str = ""

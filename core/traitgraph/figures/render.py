@@ -57,7 +57,7 @@ def render_figure(
     return paint(drawing, format)
 
 
-def plot(result: Result, view: str | None = None) -> "Figure":
+def plot(result: Result, view: str | None = None) -> Figure:
     """What `result.plot(view)` calls."""
     from traitgraph.drawing.painting import as_figure
 

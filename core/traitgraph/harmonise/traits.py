@@ -61,7 +61,7 @@ class Trait:
 
     aligned = False
     """Whether its author has aligned it with the other traits, as in matrices."""
-    pool: "Pool | None" = None
+    pool: Pool | None = None
     """The short traits of its file, if it is one of several. It then has their `sample`."""
 
     def __init__(self, name: str, dataset: Dataset) -> None:

@@ -41,7 +41,7 @@ class Ld:
 
     @classmethod
     def from_links(
-        cls, variants: tuple[str, ...], links: "sparse.csr_array", n: float | None
+        cls, variants: tuple[str, ...], links: sparse.csr_array, n: float | None
     ) -> Self:
         """From the correlations between different variants: linked ones share a block."""
         from scipy.sparse.csgraph import connected_components
@@ -54,7 +54,7 @@ class Ld:
             cells = links[rows.ravel()][:, rows.ravel()].tocoo()
             stack = np.tile(np.eye(count), (len(rows), 1, 1))
             stack[cells.row // count, cells.row % count, cells.col % count] = cells.data
-            blocks += map(LdBlock, rows, stack)
+            blocks += map(LdBlock, rows, stack, strict=True)
         return cls(variants, tuple(blocks), n)
 
     def __repr__(self) -> str:
@@ -100,7 +100,7 @@ class Ld:
         squares = self.select(order).dense() ** 2
         return lambda variant, others: squares[variant, others]
 
-    def links(self) -> "sparse.csr_array":
+    def links(self) -> sparse.csr_array:
         """The correlations between different variants, for `from_links`."""
         from scipy import sparse
 
@@ -125,7 +125,7 @@ class Ld:
             signed = stack * sign[members][:, None] * sign[members][:, :, None]
             shrinkage = least_shrinkage(signed, floor)
             was_shrunk |= bool(shrinkage.any())
-            blocks += map(LdBlock, members, shrunk(signed, shrinkage))
+            blocks += map(LdBlock, members, shrunk(signed, shrinkage), strict=True)
         return replace(self, blocks=tuple(blocks)), was_shrunk
 
     def solve(self, rows: Floats) -> Floats:

@@ -27,7 +27,7 @@ def conditional_f(x: Cells, ld: Ld, noise_correlation: Floats) -> Floats:
         parts = spread * contrast
         shared = ((parts @ residual)[precision.row] * parts[precision.col]).sum(axis=1)
         covariance = sparse.csc_array((precision.data * shared, precision.coords))
-        return np.atleast_1d(spsolve(covariance, joint @ contrast))
+        return np.asarray(spsolve(covariance, joint @ contrast)).reshape(-1)
 
     def misfit(contrast: Floats) -> float:
         return float(joint @ contrast @ weighted(contrast))

@@ -70,10 +70,10 @@ class Cells(NamedTuple):
         """The correlation of variant and trait."""
         return np.asarray(self.z / np.sqrt(self.z**2 + self.effective_n))
 
-    def take(self, *index: Integers | slice) -> "Cells":
+    def take(self, *index: Integers | slice) -> Cells:
         return Cells(*(values[index] for values in self))
 
-    def turned(self, sign: Floats) -> "Cells":
+    def turned(self, sign: Floats) -> Cells:
         """Counting the other allele where `sign` is -1."""
         return self._replace(beta=sign * self.beta, eaf=np.where(sign < 0, 1 - self.eaf, self.eaf))
 

@@ -42,7 +42,7 @@ class Fitted:
     @classmethod
     def of(
         cls, effects: Effects, pairs: Pairs, parameters: MrParameters, progress: Progress
-    ) -> "Fitted":
+    ) -> Fitted:
         lines = fit_lines(pairs)
         if parameters.egger_distribution == "normal":
             egger, intercept = (one._replace(df=np.inf) for one in (lines.egger, lines.intercept))

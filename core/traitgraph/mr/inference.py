@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from functools import cache
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import TypeAdapter
@@ -12,8 +12,6 @@ from traitgraph.arrays import Booleans, Floats
 from traitgraph.result import Record
 from traitgraph.robust.estimates import half_widths
 from traitgraph.tails import LN10, neg_log10_p_from_z
-
-Kind = TypeVar("Kind", bound=Record)
 
 
 class Estimated(NamedTuple):
@@ -62,7 +60,9 @@ def odds_ratios(columns: Mapping[str, Floats], log_odds: Booleans | bool) -> dic
         }
 
 
-def records(kind: type[Kind], columns: Mapping[str, Any], **same: object) -> list[Kind]:
+def records[Kind: Record](
+    kind: type[Kind], columns: Mapping[str, Any], **same: object
+) -> list[Kind]:
     """A record for each place in the `columns`, with None for a number that is not finite."""
     cells = zip(*map(_plain, columns.values()), strict=True)
     rows = [dict(zip(columns, row, strict=True), **same) for row in cells]

@@ -34,12 +34,12 @@ class Offer(NamedTuple):
     prepared: bool
     """Whether someone has chosen these rows, and so has probably pruned them."""
 
-    def where(self, kept: Booleans) -> "Offer":
+    def where(self, kept: Booleans) -> Offer:
         return self._replace(
             targets=self.targets[kept], neg_log10_p=self.neg_log10_p[kept], loci=self.loci[kept]
         )
 
-    def significant(self, p_threshold: float) -> "Offer":
+    def significant(self, p_threshold: float) -> Offer:
         kept = self.neg_log10_p >= -math.log10(p_threshold)
         return self.where(kept)._replace(selection="significant")
 

@@ -36,14 +36,14 @@ class LostVariant(NamedTuple):
     instead: str | None
 
 
-def lost_variants(rows: Sequence[LostVariant]) -> "pd.DataFrame":
+def lost_variants(rows: Sequence[LostVariant]) -> pd.DataFrame:
     import pandas as pd
 
     frame = pd.DataFrame(rows, columns=LostVariant._fields)
     return frame.assign(explanation=frame["reason"].map(REASONS))
 
 
-def harmonised(instruments: "pd.DataFrame") -> "pd.DataFrame":
+def harmonised(instruments: pd.DataFrame) -> pd.DataFrame:
     """The `instruments` table as TwoSampleMR's `harmonise_data` would give it."""
     import pandas as pd
 

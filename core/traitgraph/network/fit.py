@@ -76,11 +76,11 @@ class Network:
         tests.provenance.inputs = self.result.provenance.inputs
         return tests
 
-    def table(self, name: str) -> "pd.DataFrame":
+    def table(self, name: str) -> pd.DataFrame:
         """One of the result's tables, such as `edges`."""
         return self.result.table(name)
 
-    def plot(self, view: str | None = None) -> "Figure":
+    def plot(self, view: str | None = None) -> Figure:
         """A matplotlib figure: the network, a view, `trait:NAME` or `edge:SOURCE->TARGET`."""
         return self.result.plot(view)
 

@@ -116,11 +116,19 @@ def _test_sets(model: NetworkModel, sets: list[EdgeSet]) -> dict[EdgeSet, SetOut
         unidentified[which[edge]].append(flat[edge])
 
     by_instrument, by_lrt = (
-        map(Outcome, neg_log10_p_from_chi2(values, n).tolist(), values.tolist(), n.tolist())
+        map(
+            Outcome,
+            neg_log10_p_from_chi2(values, n).tolist(),
+            values.tolist(),
+            n.tolist(),
+            strict=True,
+        )
         for values, n in ((wald, df), (lrt, sizes))
     )
     possible = (None if math.isnan(outcome.statistic) else outcome for outcome in by_lrt)
-    return dict(zip(sets, map(SetOutcome, by_instrument, possible, unidentified), strict=True))
+    return dict(
+        zip(sets, map(SetOutcome, by_instrument, possible, unidentified, strict=True), strict=True)
+    )
 
 
 def _closes_cycle(ancestors: Booleans, edges: Sequence[Pair]) -> bool:

@@ -50,7 +50,7 @@ class Terms:
         slots = keys.searchsorted(asked)
         return np.where(keys[slots] == asked, order[slots], -1)
 
-    def loadings(self, terms: Integers) -> "Loadings":
+    def loadings(self, terms: Integers) -> Loadings:
         """Of these terms' errors, scaled to length 1."""
         width, starts = self.estimates.width[terms], bounds_of(self.estimates.width)[terms]
         which, slots = spans(starts, starts + width)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable
 from functools import cache, partial
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, Literal, TypeVar
+from typing import TYPE_CHECKING, Any, Literal
 
 from pydantic import TypeAdapter
 
@@ -46,15 +46,13 @@ FLAG_ADVICE: dict[Flag, str] = {
     "about as well, so the edge is not called. Look for a second locus of either trait.",
 }
 
-Kind = TypeVar("Kind", bound=Record)
-
 
 @cache
 def _list_of(kind: Any) -> TypeAdapter[Any]:
     return TypeAdapter(list[kind])
 
 
-def records(kind: type[Kind], **columns: Any) -> list[Kind]:
+def records[Kind: Record](kind: type[Kind], **columns: Any) -> list[Kind]:
     """A record for each row of these arrays or lists. NaN becomes None."""
     cells = [
         column if isinstance(column, list) else [x if x == x else None for x in column.tolist()]
@@ -245,12 +243,12 @@ class DagResult(Result):
         }
         return own | super().table_makers()
 
-    def _ancestors(self) -> "pd.DataFrame":
+    def _ancestors(self) -> pd.DataFrame:
         import pandas as pd
 
         return pd.DataFrame(self.ancestors, columns=["ancestor", "descendant"])
 
-    def _edge_instruments(self) -> "pd.DataFrame":
+    def _edge_instruments(self) -> pd.DataFrame:
         import pandas as pd
 
         rows = [
@@ -263,7 +261,7 @@ class DagResult(Result):
 
     def _matrix(
         self, label: str, rows: list[str], cells: Iterable[tuple[str, str, float]]
-    ) -> "pd.DataFrame":
+    ) -> pd.DataFrame:
         import numpy as np
         import pandas as pd
 
@@ -305,7 +303,7 @@ class LrtResult(Result):
     def table_makers(self) -> TableMakers:
         return {"tests": self._tests} | super().table_makers()
 
-    def _tests(self) -> "pd.DataFrame":
+    def _tests(self) -> pd.DataFrame:
         frame = records_frame(HypothesisTest, self.tests)
         for column in ("edges", "degenerate", "untestable"):
             frame[column] = [

@@ -34,7 +34,7 @@ def tsne(squared_distance: Floats, seed: int, groups: Integers | None = None) ->
         return sunflower(count)
     start = 1e-2 * np.random.default_rng([seed, 2]).standard_normal((count, 2))
     if groups is not None:
-        start += sunflower(groups.max() + 1)[groups]
+        start += sunflower(int(groups.max()) + 1)[groups]
     perplexity = min(max(5.0, np.sqrt(count)), (count - 1) / 3)
     affinity = _affinities(squared_distance, perplexity)
     places = np.ascontiguousarray(start.T, np.float32)

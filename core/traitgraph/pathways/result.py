@@ -156,14 +156,14 @@ class PathgpsResult(Result):
         }
         return makers | super().table_makers()
 
-    def _unassigned(self) -> "pd.DataFrame":
+    def _unassigned(self) -> pd.DataFrame:
         import pandas as pd
 
         if self.unassigned and not self.unassigned_reasons:
             return pd.DataFrame({"name": self.unassigned})
         return records_frame(Unassigned, self.unassigned_reasons)
 
-    def _matrix(self, label: str, rows: list[Loadings]) -> "pd.DataFrame":
+    def _matrix(self, label: str, rows: list[Loadings]) -> pd.DataFrame:
         import pandas as pd
 
         return pd.DataFrame(

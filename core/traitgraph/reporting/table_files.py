@@ -20,7 +20,7 @@ def cells_of(column: Any) -> list[Any]:
     return list(column.to_numpy(dtype=object, na_value=None))
 
 
-def _columns(frame: "pd.DataFrame") -> "list[pl.Series]":
+def _columns(frame: pd.DataFrame) -> list[pl.Series]:
     """The frame's columns under their positions, since a trait may share the index's name."""
     import polars as pl
 
@@ -35,7 +35,7 @@ def _columns(frame: "pd.DataFrame") -> "list[pl.Series]":
     return columns
 
 
-def encode_table(frame: "pd.DataFrame", format: TableFormat) -> bytes:
+def encode_table(frame: pd.DataFrame, format: TableFormat) -> bytes:
     """A file of the frame. A named index, which labels a matrix's rows, comes first."""
     import polars as pl
 

@@ -1,7 +1,7 @@
 """A result's tables with the headings, rounding and notes that a reader needs."""
 
 from collections.abc import Callable, Sequence
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from traitgraph.reporting.wording import figure, interval, p_text
 from traitgraph.result import Record, Result
@@ -10,8 +10,6 @@ Cell = str | tuple[str, float]
 """Text, or a number as it is printed and as it sorts."""
 
 MOST_ROWS = 10_000
-
-Item = TypeVar("Item")
 
 
 class Table(Record):
@@ -33,7 +31,7 @@ class Estimated(Protocol):
     ci_high: float
 
 
-def printed_table(
+def printed_table[Item](
     name: str,
     title: str,
     records: Sequence[Item],

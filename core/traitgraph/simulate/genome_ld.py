@@ -62,7 +62,8 @@ class Population:
     def ld_factor(self) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
         """B and d, by segment, such that the correlation of genotypes is B B' + diag(d)."""
         eaf = self.variants["eaf"].to_numpy().reshape(-1, SEGMENT_VARIANTS, 1)
-        factor = self.founders - self.founders.mean(axis=2, keepdims=True, dtype=np.float32)
+        factor = self.founders.astype(np.float32)
+        factor -= factor.mean(axis=2, keepdims=True)
         factor *= (1 - 2 * _COPY_ERROR) / np.sqrt(_FOUNDERS * eaf * (1 - eaf))
         return factor, 1 - np.square(factor).sum(axis=2, keepdims=True)
 

@@ -21,14 +21,14 @@ VERSION = 2
 _SPARSE = 0.1
 
 
-def save(study: "Study", folder: Path) -> None:
+def save(study: Study, folder: Path) -> None:
     """Write the study into a job's folder."""
     import numpy as np
 
     np.savez(folder / FILE, allow_pickle=False, **_arrays(study))
 
 
-def _arrays(study: "Study") -> dict[str, Any]:
+def _arrays(study: Study) -> dict[str, Any]:
     import numpy as np
 
     info, correlation = study.variant_info, study.trait_correlation
@@ -56,7 +56,7 @@ def _arrays(study: "Study") -> dict[str, Any]:
     return {name: values for name, values in arrays.items() if values is not None}
 
 
-def tables_of(study: "Study") -> TableMakers:
+def tables_of(study: Study) -> TableMakers:
     """The tables that `table_makers` would give of the saved study."""
     arrays = _arrays(study)
     return _makers(arrays, partial(_table, arrays))
@@ -71,18 +71,18 @@ def table_makers(folder: Path) -> TableMakers:
     return _makers(names, partial(_saved_table, folder / FILE))
 
 
-def _makers(names: Iterable[str], table: Callable[[str], "pd.DataFrame"]) -> TableMakers:
+def _makers(names: Iterable[str], table: Callable[[str], pd.DataFrame]) -> TableMakers:
     return {f"prepared_{name}": partial(table, name) for name in names if name != "cells"}
 
 
-def _saved_table(path: Path, name: str) -> "pd.DataFrame":
+def _saved_table(path: Path, name: str) -> pd.DataFrame:
     import numpy as np
 
     with np.load(path) as arrays:
         return _table(arrays, name)
 
 
-def _table(arrays: Mapping[str, Any], name: str) -> "pd.DataFrame":
+def _table(arrays: Mapping[str, Any], name: str) -> pd.DataFrame:
     import numpy as np
     import pandas as pd
 

@@ -123,7 +123,7 @@ class TableDataset:
         thin = VariantList.thinned_by_name if by == "name" else VariantList.thinned_by_position
         return self._query(traits, _at_variants(lambda variants: thin(variants, fraction)))
 
-    def _search(self, variants: pl.DataFrame) -> "_Search":
+    def _search(self, variants: pl.DataFrame) -> _Search:
         """Jobs ask for the same variants of a few traits at a time."""
         search = self._last_search
         if search is None or search.variants is not variants:

@@ -49,7 +49,7 @@ def name_hashes(names: pl.Series) -> Hashes:
     data = all_bytes(names) + bytes(_NAME_BYTES + 8)
     words = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
     starts, hashes = np.cumsum(lengths) - lengths, lengths.astype(np.uint64)
-    for offset in range(0, min(lengths.max(initial=0), _NAME_BYTES), 8):
+    for offset in range(0, min(int(lengths.max(initial=0)), _NAME_BYTES), 8):
         word = words[offset:][starts] & _MASKS.take(lengths - offset, mode="clip")
         np.copyto(hashes, mixed(hashes.copy()) ^ word, where=lengths > offset)
     long = np.flatnonzero(lengths > _NAME_BYTES)

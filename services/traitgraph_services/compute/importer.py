@@ -46,7 +46,7 @@ def store_each(
                 child, position = busy[connection]
                 try:
                     message = child.connection.recv()
-                except (EOFError, OSError):
+                except EOFError, OSError:
                     message = None
                 if isinstance(message, int):
                     advance(position, message)

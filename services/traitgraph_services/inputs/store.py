@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 from functools import partial
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal
 
 from pydantic import Field
 from sqlalchemy import Select, bindparam, func, select
@@ -77,9 +77,6 @@ class PanelView(InputSummary):
     """The body that made it."""
 
 
-Shown = TypeVar("Shown", bound=InputSummary)
-
-
 def _lookup(kind: InputKind, *columns: Any) -> Select[*tuple[Any, ...]]:
     """An owner's own panel comes before a shared one that later took the same handle."""
     name = inputs.c.id if kind == "dataset" else inputs.c.name
@@ -130,7 +127,7 @@ def _progress(reader: Reader, row: AnyRow) -> ProgressView:
     return progress_view(SUCCEEDED, None)
 
 
-def show(reader: Reader, view: type[Shown], row: AnyRow) -> Shown:
+def show[Shown: InputSummary](reader: Reader, view: type[Shown], row: AnyRow) -> Shown:
     """A row of `inputs` as one of the views."""
     fields = row._asdict()
     return view.model_validate(
@@ -154,7 +151,7 @@ def get_panel(reader: Reader, owner: str, handle: str) -> PanelView:
     return show(reader, PanelView, require_input(reader, owner, "panel", handle, True))
 
 
-def list_inputs(
+def list_inputs[Shown: InputSummary](
     service: Service,
     owner: str,
     kind: InputKind,

@@ -186,7 +186,7 @@ def _batch_file(service: Service, batch_id: str, name: str, format: TableFormat)
     return encode_table(_batch_table(service, batch_id, name), format)
 
 
-def _batch_table(service: Service, batch_id: str, name: str) -> "pd.DataFrame":
+def _batch_table(service: Service, batch_id: str, name: str) -> pd.DataFrame:
     """The batch's `jobs`, or one table of every job that has succeeded so far, stacked."""
     import numpy as np
     import pandas as pd

@@ -76,7 +76,7 @@ def case_counts(cases: Mapping[str, float], n: Floats | None, beta: Labelled) ->
     return counts
 
 
-def p_agreement(study: "Study") -> Agreement:
+def p_agreement(study: Study) -> Agreement:
     """Files that were swapped, or come from different analyses, give p-values that do not fit."""
     found = Agreement()
     if study.se is None or study.neg_log10_p is None:

@@ -41,7 +41,7 @@ def check_matrices(files: MatrixFiles, limits: Limits = DEFAULT_LIMITS) -> None:
 
 def read_matrices(
     files: MatrixFiles, limits: Limits = DEFAULT_LIMITS, progress: Progress = silent
-) -> tuple["Study", DatasetReport]:
+) -> tuple[Study, DatasetReport]:
     """Read and check everything."""
     from traitgraph.io.matrices.frames import assemble_study
 

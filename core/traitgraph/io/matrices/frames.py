@@ -22,14 +22,14 @@ def study_from_frames(
     beta: pd.DataFrame | None = None,
     se: pd.DataFrame | None = None,
     p: pd.DataFrame | None = None,
-    n: "SampleSizes | None" = None,
+    n: SampleSizes | None = None,
     variants: pd.DataFrame | None = None,
     trait_correlation: pd.DataFrame | None = None,
     null_variants: float | None = None,
     null_p_threshold: float | None = None,
     *,
     z: pd.DataFrame | None = None,
-    cases: "Mapping[str, float] | pd.Series[float] | None" = None,
+    cases: Mapping[str, float] | pd.Series[float] | None = None,
 ) -> Study:
     """Check pandas frames of variants by traits, and match them by label.
 

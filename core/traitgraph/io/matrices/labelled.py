@@ -50,7 +50,7 @@ class Labelled:
             raise self.error("duplicate_label", detail, row)
 
     @classmethod
-    def from_frame(cls, frame: "pd.DataFrame", name: str) -> Self:
+    def from_frame(cls, frame: pd.DataFrame, name: str) -> Self:
         """Take the labels from the index and the columns."""
         import pandas as pd
 
@@ -59,7 +59,7 @@ class Labelled:
         rows, columns = (tuple(map(str, labels.tolist())) for labels in frame.axes)
         try:
             values = frame.to_numpy(dtype=float, na_value=np.nan)
-        except (TypeError, ValueError):
+        except TypeError, ValueError:
             numbers = frame.apply(pd.to_numeric, errors="coerce")
             row, column = np.unravel_index(
                 np.argmax((numbers.isna() & frame.notna()).to_numpy()), frame.shape
@@ -117,7 +117,7 @@ class Labelled:
         with np.errstate(divide="ignore"):
             return replace(self, values=np.minimum(0 - np.log10(self.values), NEG_LOG10_OF_ZERO))
 
-    def matched_to(self, other: "Labelled") -> Floats:
+    def matched_to(self, other: Labelled) -> Floats:
         """The values in the order of `other`, which must have the same variants and traits."""
         values = self.values
         if self.columns != other.columns:
@@ -126,7 +126,7 @@ class Labelled:
             values = values.take(self.positions(self.rows, other.rows, "variant", other.name), 0)
         return values
 
-    def trait_positions(self, other: "Labelled", extra_allowed: bool = False) -> list[int]:
+    def trait_positions(self, other: Labelled, extra_allowed: bool = False) -> list[int]:
         """Where the columns of `other` are among this matrix's."""
         if self.columns[0] in other.rows and self.columns[0] not in other.columns:
             detail = f"its columns are the rows of {other.name}. Put variants in rows in both."

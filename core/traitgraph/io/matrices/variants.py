@@ -50,13 +50,13 @@ class VariantTable:
     frame: pl.DataFrame
     report: FileReport
 
-    def of(self, variants: Sequence[str]) -> "VariantTable":
+    def of(self, variants: Sequence[str]) -> VariantTable:
         """Only these, in their order."""
         names = pl.DataFrame({"variant": variants})
         return replace(self, frame=names.join(self.frame, "variant", "left", maintain_order="left"))
 
     @cached_property
-    def info(self) -> "pd.DataFrame":
+    def info(self) -> pd.DataFrame:
         """As a study's `variant_info`."""
         from traitgraph.study import info_frame
 
@@ -113,7 +113,7 @@ def _open(source: Source, limits: Limits) -> Table:
     return table
 
 
-def variants_from_frame(frame: "pd.DataFrame", wanted: Sequence[str]) -> VariantTable:
+def variants_from_frame(frame: pd.DataFrame, wanted: Sequence[str]) -> VariantTable:
     """The same from a frame, whose index names the variants if no column does."""
     return _read(table_of_text("variants", frame.to_csv(sep="\t"), is_ordinary), wanted)
 

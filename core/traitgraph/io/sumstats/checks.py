@@ -100,7 +100,7 @@ class Agreement:
     compared: int = 0
     apart: int = 0
 
-    def __add__(self, other: "Agreement") -> "Agreement":
+    def __add__(self, other: Agreement) -> Agreement:
         return Agreement(self.compared + other.compared, self.apart + other.apart)
 
     @property

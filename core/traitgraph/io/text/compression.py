@@ -5,12 +5,12 @@ import errno
 import io
 import lzma
 import re
-import sys
 import tarfile
 import unicodedata
 import zipfile
 import zlib
 from collections.abc import Callable, Generator, Iterator
+from compression import zstd
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -24,12 +24,6 @@ from traitgraph.arrays import Integers
 from traitgraph.errors import InputError, LimitError, name_some
 from traitgraph.io.source import Source
 from traitgraph.limits import Limits
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
-
 
 Container = Literal["text", "gzip", "zstd", "bzip2", "xz", "zip", "parquet", "xlsx"]
 
@@ -152,7 +146,7 @@ def text_blocks(
     *,
     repetitive: bool = True,
     by_chromosome: bool = False,
-) -> Generator[Block, None, None]:
+) -> Generator[Block]:
     """The file's text. After the first, blocks are larger than usual if `block_bytes` is.
 
     Unless the file is `repetitive`, as genotypes and LD are, expansion is capped. With

@@ -30,7 +30,7 @@ class Chunk:
     unreadable: pl.DataFrame | None
     """The `line`, `column` and `text` of the cells that should hold a number and do not."""
     progress: float
-    again: Callable[[Wanted], "Chunk"]
+    again: Callable[[Wanted], Chunk]
     """Reads other columns of the same rows."""
 
     def checked(self) -> pl.DataFrame:

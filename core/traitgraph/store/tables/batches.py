@@ -3,15 +3,13 @@
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 Columns = dict[str, NDArray[Any]]
-Item = TypeVar("Item")
-Outcome = TypeVar("Outcome")
 
 # More threads would wait for the one that decompresses, and hold more chunks in memory.
 _MOST_THREADS = 3
@@ -41,7 +39,7 @@ def thread_count() -> int:
     return min(pl.thread_pool_size(), _MOST_THREADS)
 
 
-def in_order(
+def in_order[Item, Outcome](
     pool: ThreadPoolExecutor, work: Callable[[Item], Outcome], items: Iterable[Item]
 ) -> Iterator[Outcome]:
     """Like `pool.map`, but it takes only a few items ahead of the outcomes."""

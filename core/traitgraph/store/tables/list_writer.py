@@ -50,7 +50,7 @@ class ListWriter:
             self._index(variants, fields)
         # Keys and positions take fewer bits in a block of one chromosome.
         starts = cuts.tolist() if len(cuts) <= _MOST_BLOCKS else [0]
-        for some in map(slice, starts, [*starts[1:], None]):
+        for some in map(slice, starts, [*starts[1:], None], strict=False):
             self._tables[section].add(keys[some], chosen(fields, some))
             if table := self._tables.get(f"{section}-fingerprints"):
                 table.add(keys[some], {"fingerprint": variants["fingerprint"][some]})

@@ -149,7 +149,7 @@ class PagedTable:
         starts = np.unique(self._first_keys[self._first_pages[:-1]]).tolist()
         return list(zip(starts, [*(key - 1 for key in starts[1:]), LARGEST_KEY], strict=False))
 
-    def _read(self, numbers: Integers) -> Iterator["_Pages"]:
+    def _read(self, numbers: Integers) -> Iterator[_Pages]:
         """These pages, which are ascending, a block at a time."""
         if not len(numbers):
             return

@@ -1,7 +1,7 @@
 """What one file gave: its traits' statistics, at variants that a shared list or its own holds."""
 
-import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from compression import zstd
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
@@ -14,11 +14,6 @@ from traitgraph.store.tables.batches import Columns, chosen
 from traitgraph.store.tables.keys import TRAIT_SHIFT
 from traitgraph.store.tables.pages import PagedTable
 from traitgraph.store.tables.variant_list import Found, VariantList
-
-if sys.version_info >= (3, 14):
-    from compression import zstd
-else:
-    from backports import zstd
 
 STRONG_NEG_LOG10_P = 3.0
 """The rows from here up are stored again together, so that finding them needs no scan."""

@@ -43,7 +43,7 @@ class Found:
     """Those that they have in `all`."""
     labels: Labels
 
-    def only(self, places: Integers) -> "Found":
+    def only(self, places: Integers) -> Found:
         shown = self.labels._replace(rows=chosen(self.labels.rows, places))
         return Found(self.section, chosen(self.fields, places), self.keys[places], shown)
 
@@ -84,7 +84,7 @@ class Sought:
             _hashes(known["other_allele"]),
         )
 
-    def only(self, which: Booleans) -> "Sought":
+    def only(self, which: Booleans) -> Sought:
         return Sought(*(values[which] for values in vars(self).values()))
 
     def answers(self, found: list[Found]) -> Integers:
