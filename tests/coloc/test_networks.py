@@ -1,5 +1,7 @@
 """Neighbouring genes whose causal variants are in tight LD, given as whole regions."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -19,6 +21,7 @@ from traitgraph import InputError, Ld, fit_network, read_panel, read_sumstats, s
 from traitgraph.coloc.evidence import Claim, Evidence
 from traitgraph.coloc.source import StudySource
 from traitgraph.ld.matrix import LdBlock
+from traitgraph.study import TraitCorrelation
 from validation.loci import write_panel
 
 # The genes of a and b are neighbours. a acts on child_a, and b on child_b.
@@ -77,6 +80,27 @@ def test_a_signal_that_either_neighbour_could_explain_is_contested():
     evidence = Evidence(StudySource(study_of(z), panel_ld()), study_of(z))
     claims = [Claim("a", target, np.array([100]), ["b"]) for target in ("between", "child_a")]
     assert [one[1:] for one in evidence.judge(claims)] == [(False, True), (False, False)]
+
+
+def differ(z, se=SE, inflation=None):
+    study = study_from_frames(z * se, z * 0 + se, n=N, variants=VARIANTS)
+    study = replace(study, trait_correlation=TraitCorrelation(np.eye(2), inflation=inflation))
+    claim = Claim(*z.columns, np.array([100]), least_h4=0.98)
+    return Evidence(StudySource(study, panel_ld()), study).judge([claim])[0].distinct
+
+
+def test_a_lead_that_some_people_lack_is_no_other_causal_variant():
+    z = z_scores(a={100: 150}, b={100: 50})
+    se = z * 0 + SE
+    z.iloc[100, 0], se.iloc[100, 0] = z.iloc[100, 0] * 0.75**0.5, SE / 0.75**0.5
+    assert z.a.idxmax() != z.b.idxmax()
+    assert not differ(z, se)
+
+
+def test_a_polygenic_background_is_no_other_causal_variant():
+    z = z_scores(a={100: 40}, b={100: 3, 102: 4})
+    assert differ(z)
+    assert not differ(z, inflation=np.array([1, 2.0]))
 
 
 def test_links_to_outcomes_are_checked_too():

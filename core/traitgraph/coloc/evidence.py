@@ -73,6 +73,10 @@ class Evidence:
     def __init__(self, source: Source, variants: Study | pl.DataFrame) -> None:
         self._source, self._variants = source, variants
         self._names = variants.variants if isinstance(variants, Study) else variants["variant"]
+        self._inflation: dict[str, float] = {}
+        if isinstance(variants, Study) and (known := variants.trait_correlation):
+            inflation = np.fmax(known.inflation, 1) if known.inflation is not None else ()
+            self._inflation = dict(zip(variants.traits, inflation, strict=False))
         self._parameters = ColocParameters()
         self._grid = Grid(self._parameters.prepare.window_kb)
 
@@ -122,10 +126,17 @@ class Evidence:
         contested = any(
             _fits_as_well(test, best)
             for rival in claim.rivals
-            if _differ(tests(rival, claim.cause), NEIGHBOUR_H4)
+            if self._differ(tests(rival, claim.cause), NEIGHBOUR_H4)
             for test in tests(rival, claim.effect)
         )
-        return Verdict(best.posterior.h4, _differ(own, claim.least_h4), contested)
+        return Verdict(best.posterior.h4, self._differ(own, claim.least_h4), contested)
+
+    def _differ(self, tests: Sequence[_Test], least_h4: float) -> bool:
+        return all(test.posterior.h4 < least_h4 for test in tests) and any(
+            test.posterior.h3 > 1 - least_h4
+            and disproportion(*test[:3], self._inflation) > DISPROPORTIONATE_Z
+            for test in tests
+        )
 
 
 class _Test(NamedTuple):
@@ -133,13 +144,6 @@ class _Test(NamedTuple):
     signal: int
     other_signal: int
     posterior: Posterior
-
-
-def _differ(tests: Sequence[_Test], least_h4: float) -> bool:
-    return all(test.posterior.h4 < least_h4 for test in tests) and any(
-        test.posterior.h3 > 1 - least_h4 and disproportion(*test[:3]) > DISPROPORTIONATE_Z
-        for test in tests
-    )
 
 
 def _fits_as_well(rival: _Test, own: _Test) -> bool:

@@ -75,10 +75,11 @@ def fine_map(
     data: Associations, panel_n: float | None, most: int, prior_sd: float | None = None
 ) -> FineMapped:
     """With one signal and one sample, the Bayes factors are coloc.abf's even with a panel."""
-    ratio, share = _prior_over_noise(data, prior_sd), _sample_share(data)
+    ratio, measured = _prior_over_noise(data, prior_sd), _sample_share(data)
+    share = np.where(measured < PART_OF_THE_SAMPLE, measured, 1)
     in_panel = data.variants.in_panel[data.places]
     if panel_n is None or most == 1 or not in_panel.any():
-        return FineMapped(data, share, log_bayes_factors(data.z, ratio)[None], data.z[None], [])
+        return FineMapped(data, measured, log_bayes_factors(data.z, ratio)[None], data.z[None], [])
 
     def ld(variant: int) -> Floats:
         r = data.variants.ld(int(data.places[variant]))[data.places]
@@ -98,7 +99,7 @@ def fine_map(
         factors[:, ~found.usable] = -np.inf
     order = np.argsort(-factors.max(axis=1), kind="stable")
     conditional = np.array([given.z for given in found.given_others])
-    return FineMapped(data, share, factors[order], conditional[order], found.mismatches)
+    return FineMapped(data, measured, factors[order], conditional[order], found.mismatches)
 
 
 def _with_the_rest(z: Floats, share: Floats, lead_z: float, r: Floats) -> tuple[Floats, Floats]:
@@ -164,8 +165,7 @@ def _sample_share(data: Associations) -> Floats:
     share = np.ones(len(data.z))
     with np.errstate(divide="ignore"):
         for size in (data.n, 1 / (data.se**2 * data.eaf * (1 - data.eaf))):
-            own = size / _known_median(size, np.nan)
-            share = np.fmin(share, np.where(own < PART_OF_THE_SAMPLE, own, 1))
+            share = np.fmin(share, size / _known_median(size, np.nan))
     return share
 
 
