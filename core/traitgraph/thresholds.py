@@ -61,7 +61,7 @@ class NetworkThresholds(RobustThresholds):
     """How instruments and edges are chosen, and when an edge is flagged."""
 
     bandwidth: float = 1.2
-    drift: float = 0.9
+    drift: float = 0.7
     few: int = 5
     degrees_of_freedom: float = 2.0
     """Both are lower than for one pair: a network's threshold lies far out in pleiotropy's tail."""

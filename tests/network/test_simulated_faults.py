@@ -101,6 +101,13 @@ def test_edges_that_cancel_are_read_as_pleiotropy():
     assert warning(result, "direct_effects").variants == ["x2"]
 
 
+def test_a_traits_cause_exposes_a_hidden_cause_that_outvotes_its_own_loci():
+    own = [{trait: 0.05} for trait in (1, 2, 3) for _ in range(20)]
+    result = fit(planted(3, {(1, 2): 0.4}, own + [{2: 0.06, 3: 0.036}] * 30, n=300_000))
+    assert significant(result) == {("y1", "y2")}
+    assert warning(result, "direct_effects").traits == ["y3"]
+
+
 def test_flags_describe_the_instruments():
     variants = [{1: 0.2}, {1: 0.2}, {1: 0.3, 2: 0.08}, {2: 0.3}, {3: 0.3}]
     result = fit(planted(3, {(1, 2): 0.3, (2, 3): 0.3}, variants))

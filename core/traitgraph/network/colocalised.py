@@ -60,17 +60,20 @@ def _ratio(moments: Moments, variants: Integers, strong: int, weak: int) -> floa
     return ratio if len(variants) == 1 or other - ratio * cross < limit else None
 
 
-def _contested(moments: Moments, v: Floats) -> Iterator[tuple[Integers, list[int], set[int]]]:
-    """Blocks that several traits claim: the usable variants, the traits that have the largest V
-    at one of them or their lead signal there, strongest first, and those with the lead."""
+def _contested(
+    moments: Moments, v: Floats, rival: float
+) -> Iterator[tuple[Integers, list[int], set[int]]]:
+    """Blocks that several traits claim: the usable variants, the traits that `rival` the largest
+    V at one of them or have their lead signal there, strongest first, and those with the lead."""
     block, usable = moments.ld.block, moments.conditioning.usable
     size = np.abs(v)
     shared = np.diff(moments.ld.bounds)[block] > 1
-    claimed = np.flatnonzero(size.any(1) & shared)
+    top = size.max(1, keepdims=True)
+    claimed = np.nonzero(size >= np.where(shared[:, None] & (top > 0), rival * top, np.inf))
     lead = np.abs(moments.z).argmax(0)
     leading = np.flatnonzero(shared[lead])
     claims: dict[int, set[int]] = {}
-    for variants, traits in ((claimed, size.argmax(1)[claimed]), (lead[leading], leading)):
+    for variants, traits in (claimed, (lead[leading], leading)):
         for number, trait in zip(block[variants].tolist(), traits.tolist(), strict=True):
             claims.setdefault(number, set()).add(trait)
     for number, claimants in claims.items():
@@ -82,10 +85,10 @@ def _contested(moments: Moments, v: Floats) -> Iterator[tuple[Integers, list[int
             yield members, present, {trait for trait in present if block[lead[trait]] == number}
 
 
-def align_echoes(moments: Moments, v: Floats) -> Signals:
+def align_echoes(moments: Moments, v: Floats, rival: float) -> Signals:
     """Compare each trait in a contested block with the stronger signals there."""
     aligned, separate = v, []
-    for members, traits, leading in _contested(moments, v):
+    for members, traits, leading in _contested(moments, v, rival):
         signals: list[int] = []
         for weak in traits:
             peak = members[np.abs(moments.r[members, weak]).argmax()]

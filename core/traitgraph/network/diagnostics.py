@@ -111,8 +111,8 @@ def structure_warnings(
         pairs = (f"{moments.variants[q]} on {moments.traits[j]}" for q, j in exposed)
         yield Warn.direct_effects(
             f"Direct effects of {name_some(pairs)} explain the data more simply than edges "
-            "that cancel each other, so those edges are not reported. A second instrument for "
-            "the variant's own trait would settle it.",
+            "that cancel each other, so those edges are not reported. Other instruments for "
+            "the variants' own trait would settle it.",
             variants=sorted({moments.variants[q] for q, _ in exposed}),
             traits=sorted({moments.traits[j] for _, j in exposed}),
         )

@@ -77,28 +77,33 @@ def fit_direct_effects(
 def _cancelling(
     estimator: Estimator, terms: Terms, adjusted: Booleans, upstream: Booleans, bar: float
 ) -> Integers:
-    """Edges m -> j from one instrument, without which another edge vanishes and none appears.
+    """Doubtful edges m -> j without which another edge vanishes and none appears.
 
-    If m's instrument acts on j directly, it suggests m -> j. Then a parent k of m should reach j
-    through m; as it does not, a second false edge k -> j cancels the first exactly. One direct
-    effect is the simpler account of both. At most one edge is given for each target.
+    If m's only instrument acts on j directly, or most of its instruments do through a hidden
+    cause, that suggests m -> j. Then a parent k of m should reach j through m; as it does not, a
+    second false edge k -> j cancels the first exactly. The direct effects are the simpler account
+    of both. At most one edge is given for each target.
     """
-    strong = np.abs(terms.estimates.z) > bar
-    lone = np.flatnonzero(strong & (terms.estimates.instruments == 1))
-    starts = lone - terms.first[lone]
-    which, other = spans(starts, starts + terms.estimates.width[lone])
-    above = strong[other] & upstream[terms.source[other], terms.source[lone[which]]]
-    lone = lone[np.unique(which[above])]
-    if not len(lone):
-        return lone
-    included = adjusted[terms.target[lone]]
-    included[np.arange(len(lone)), terms.source[lone]] = False
-    without = estimator.direct(terms.target[lone], included)
+    fit = terms.estimates
+    strong = np.abs(fit.z) > bar
+    doubtful = np.flatnonzero(strong & ((fit.instruments == 1) | fit.disagree))
+    starts = doubtful - terms.first[doubtful]
+    which, other = spans(starts, starts + fit.width[doubtful])
+    above = strong[other] & upstream[terms.source[other], terms.source[doubtful[which]]]
+    doubtful = doubtful[np.unique(which[above])]
+    if not len(doubtful):
+        return doubtful
+    included = adjusted[terms.target[doubtful]]
+    included[np.arange(len(doubtful)), terms.source[doubtful]] = False
+    without = estimator.direct(terms.target[doubtful], included)
     which, size = included.nonzero()[0], np.abs(without.estimates.z)
-    was_strong = strong[terms.find(without.source, without.target)]
-    vanished = was_strong & (size < estimator.thresholds.vanished_z)
-    vanished &= upstream[without.source, terms.source[lone[which]]]
-    found = lone[np.setdiff1d(which[vanished], which[~was_strong & (size > bar)])]
+    before = np.abs(fit.z[terms.find(without.source, without.target)])
+    was_strong = before > bar
+    # A barely selected edge can vanish by chance, so the others must lose a whole edge's worth.
+    lost = np.bincount(which, (before**2 - size**2) * (size < bar))
+    vanished = was_strong & (size < estimator.thresholds.vanished_z) & (lost[which] > bar**2)
+    vanished &= upstream[without.source, terms.source[doubtful[which]]]
+    found = doubtful[np.setdiff1d(which[vanished], which[~was_strong & (size > bar)])]
     return found[np.unique(terms.target[found], return_index=True)[1]]
 
 

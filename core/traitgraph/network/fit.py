@@ -245,7 +245,7 @@ def _choose_instruments(
     elif parameters.ancestry == "peeling":
         owner, order = sumdag.peel(effects.v)
     else:
-        aligned, separate = align_echoes(moments, effects.v)
+        aligned, separate = align_echoes(moments, effects.v, thresholds.rival)
         aligned_effects = effects._replace(v=aligned)
         found = assign_instruments(moments, aligned_effects, parameters, thresholds)
         owner, hotspots, unassigned = found.owner, found.hotspots, found.unassigned
