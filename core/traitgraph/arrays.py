@@ -26,6 +26,13 @@ def spans(starts: Integers, stops: Integers) -> tuple[Integers, Integers]:
     return np.arange(len(starts)).repeat(lengths), ranges(starts, lengths)
 
 
+def is_among(values: Integers, ascending: Integers) -> Booleans:
+    """`np.isin` for sorted numbers to look among, in a fraction of its time."""
+    if not len(ascending):
+        return np.zeros(len(values), bool)
+    return np.asarray(ascending.take(ascending.searchsorted(values), mode="clip") == values)
+
+
 def kernel[Function: Callable[..., Any]](function: Function) -> Function:
     """Compile `function` with numba on its first call, and keep the code on disk."""
     import numba

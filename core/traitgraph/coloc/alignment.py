@@ -1,12 +1,12 @@
 """One list of a region's variants, to which every trait and the panel are aligned."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 
 import numpy as np
 import polars as pl
 
-from traitgraph.arrays import Floats, Integers
+from traitgraph.arrays import Floats, Integers, is_among
 from traitgraph.coloc.source import FEWEST_VARIANTS, KEPT_COLUMNS
 from traitgraph.harmonise.matching import Fate, Match, Reference
 from traitgraph.harmonise.parameters import Preparation
@@ -16,6 +16,8 @@ from traitgraph.store.panel import Panel
 from traitgraph.store.panel_variants import IDENTITY, SCHEMA
 
 _SAME_FREQUENCY = 0.01
+_SITE = ("variant", "pos")
+_NO_VARIANTS = pl.DataFrame(schema=SCHEMA).select(*IDENTITY, row=pl.lit(0, pl.Int64))
 
 
 class AlignedVariants:
@@ -24,15 +26,36 @@ class AlignedVariants:
     def __init__(self, panel: Panel | None, rule: Preparation) -> None:
         self._panel, self._rule = panel, rule
         self._last: tuple[pl.DataFrame, Match] | None = None
-        self._set(pl.DataFrame(schema=SCHEMA).select(*IDENTITY, row=pl.lit(0, pl.Int64)))
+        self._column: Callable[[int], Floats] | None = None
+        self._set(_NO_VARIANTS)
 
     def ld(self, variant: int) -> Floats:
         """The correlations of a variant of the panel with all; 0 for those that it lacks."""
+        assert self._panel is not None
+        if self._column is None:
+            rows, in_panel = self.frame["row"].fill_null(0).to_numpy(), self.in_panel
+            column = self._panel.correlation_with(rows)
+            self._column = lru_cache(KEPT_COLUMNS)(lambda variant: column(variant) * in_panel)
         return self._column(variant)
 
     def match(self, rows: pl.DataFrame) -> Match:
         """Find the rows among the variants so far."""
         return self._reference.match(rows, self._rule, min(len(rows), len(self.frame)))
+
+    def start_with(self, frames: Sequence[pl.DataFrame]) -> None:
+        """Take in at once the variants of the first frame, and of those that spell them alike.
+
+        The traits of one study each lack a few others, and growing for each in turn is slow.
+        """
+        first, *others = (frame[IDENTITY] for frame in frames)
+        if len(self.frame) or not len(first):
+            return
+        known = first
+        for rows in others:
+            names, places = (is_among(_hashes(rows[c]), np.sort(_hashes(known[c]))) for c in _SITE)
+            if 2 * np.count_nonzero(names & places) > len(rows):
+                known = known.vstack(rows.filter(~names & ~places))
+        self._take_in(known)
 
     def add(self, rows: pl.DataFrame) -> Match | None:
         """Match rows, and take in the new ones. None if they seem to be on another build."""
@@ -45,14 +68,18 @@ class AlignedVariants:
         if np.count_nonzero(~new) < min(FEWEST_VARIANTS, len(self.frame)) / 2:
             return None
         if new.any():
-            described = self._described(rows.filter(new).select(IDENTITY))
-            if described is None:
+            if not self._take_in(rows[IDENTITY].filter(new)):
                 return None
-            grown = pl.concat([self.frame, described])
-            self._set(grown.unique(IDENTITY[:-1], keep="first", maintain_order=True))
             match = self.match(rows)
         self._last = rows, match
         return match
+
+    def _take_in(self, new: pl.DataFrame) -> bool:
+        """False if the panel shows them to be on another build."""
+        if (described := self._described(new)) is not None:
+            grown = pl.concat([self.frame, described])
+            self._set(grown.unique(IDENTITY[:-1], keep="first", maintain_order=True))
+        return described is not None
 
     def _described(self, new: pl.DataFrame) -> pl.DataFrame | None:
         """With their `row` in the panel, and as it spells them."""
@@ -85,9 +112,11 @@ class AlignedVariants:
         of_panel = self._panel is not None and self._panel.report.has_alleles
         self._reference = Reference(frame, of_panel=of_panel)
         self._last = None
-        if self._panel is not None and self.in_panel.any():
-            column, in_panel = self._panel.correlation_with(np.maximum(rows, 0)), self.in_panel
-            self._column = lru_cache(KEPT_COLUMNS)(lambda variant: column(variant) * in_panel)
+        self._column = None
+
+
+def _hashes(column: pl.Series) -> Integers:
+    return np.asarray(column.to_frame().hash_rows().to_numpy().view(np.int64))
 
 
 def _on_other_build(match: Match) -> bool:

@@ -1,6 +1,7 @@
 """Regions of a job's datasets, aligned to each other and to the panel."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from itertools import chain, islice
 
 import numpy as np
 import polars as pl
@@ -32,6 +33,7 @@ LONGEST_UNPLACED = 50_000
 """Files without any positions are taken as one region, up to this many rows."""
 _ONE_REGION = (1 << POSITION_BITS) + 1
 _NAMES_TO_TEST_BUILD = 20
+_TRAITS_TO_START_WITH = 16
 
 
 class DatasetSource(Source):
@@ -106,7 +108,10 @@ class DatasetSource(Source):
             return
         by_name = [t for t in traits if not t.has_positions or t.name in self._moved]
         placed = [t for t in traits if t.has_positions and t.name not in self._moved]
-        for trait, rows in zip(placed, region_each(placed, region), strict=True):
+        frames = region_each(placed, region)
+        if first := list(islice(frames, _TRAITS_TO_START_WITH)):
+            variants.start_with(first)
+        for trait, rows in zip(placed, chain(first, frames), strict=True):
             if match := variants.add(rows):
                 yield trait, rows, match
             else:

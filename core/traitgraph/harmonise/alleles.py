@@ -16,22 +16,22 @@ _NONE, _INSERTION, _DELETION = 0, 5, 6
 _CODES = {"A": 1, "C": 2, "G": 3, "T": 4, "I": _INSERTION, "D": _DELETION}
 
 
-def _hashed(text: pl.Expr, bits: int) -> pl.Expr:
-    """A number above 100 for each text, and 0 for none; it need not outlast the process."""
-    return ((text.hash() // (1 << 64 - bits)).cast(pl.Int64) + 101) * text.is_not_null()
+def _hashes(column: pl.Series) -> Integers:
+    """From polars' hashes, a number above 100 for each text; it need not outlast the process."""
+    return np.asarray(column.to_numpy() >> np.uint64(2)).view(np.int64) + 101
 
 
 @cache
 def _known_alleles() -> list[tuple[int, int]]:
-    """The hash and the code of each. Comparing them in NumPy is much quicker for small frames."""
-    hashes = pl.select(_hashed(pl.lit(pl.Series(list(_CODES))), 62)).to_series()
-    return list(zip(hashes, _CODES.values(), strict=True))
+    """The hash and the code of each, and first of none. NumPy is much quicker for small frames."""
+    hashes = _hashes(pl.Series([None, *_CODES], dtype=pl.String).hash()).tolist()
+    return list(zip(hashes, [_NONE, *_CODES.values()], strict=True))
 
 
-def _coded(hashes: Integers) -> Integers:
-    codes = hashes.copy()
-    for known, code in _known_alleles():
-        codes[hashes == known] = code
+def _coded(column: pl.Series, known: list[tuple[int, int]]) -> Integers:
+    codes = _hashes(column)
+    for value, code in known:
+        np.putmask(codes, codes == value, code)
     return codes
 
 
@@ -39,26 +39,27 @@ def _coded(hashes: Integers) -> Integers:
 def locus(position: str = "pos") -> pl.Expr:
     """Chromosome and position in one number, in genome order; 0 where either is unknown."""
     chrom = pl.col("chrom")
-    number = chrom.cast(pl.UInt8, strict=False).cast(pl.Int64).fill_null(_hashed(chrom, 28))
+    by_name = (chrom.hash() // 2**36).cast(pl.Int64) + 101
+    number = chrom.cast(pl.UInt8, strict=False).cast(pl.Int64).fill_null(by_name)
     place: pl.Expr = (number * 2**POSITION_BITS + pl.col(position)) * chrom.is_not_null()
     return place.fill_null(0).alias("locus")
 
 
 def loci(variants: pl.DataFrame) -> Integers:
     """`locus` of each row."""
-    return variants.select(locus()).to_series().to_numpy()
+    return variants.select_seq(locus()).to_series().to_numpy()
 
 
 _LENGTHS = [pl.col(a).str.len_bytes().cast(pl.Int64) for a in ("effect_allele", "other_allele")]
 
 
 _COLUMNS = (
-    _hashed(pl.col("variant"), 62),
+    pl.col("variant").hash(),
     pl.col("variant").str.contains("[:_]").fill_null(False).alias("made_up_name"),
     pl.col("variant").str.starts_with("rs").fill_null(False).alias("rsid"),
     locus(),
-    _hashed(pl.col("effect_allele"), 62),
-    _hashed(pl.col("other_allele"), 62),
+    pl.col("effect_allele").hash(),
+    pl.col("other_allele").hash(),
     (_LENGTHS[0] - _LENGTHS[1]).sign().fill_null(0).alias("longer"),
     pl.col("eaf").cast(pl.Float64),
 )
@@ -81,8 +82,18 @@ class Keys(NamedTuple):
     @classmethod
     def of(cls, variants: pl.DataFrame) -> Self:
         """From the columns variant, chrom, pos, effect_allele, other_allele and eaf."""
-        keys = cls(*(column.to_numpy() for column in variants.select(_COLUMNS)))
-        return keys._replace(effect=_coded(keys.effect), other=_coded(keys.other))
+        name, made_up, rsid, place, effect, other, longer, eaf = variants.select_seq(_COLUMNS)
+        known = _known_alleles()
+        return cls(
+            _coded(name, known[:1]),
+            made_up.to_numpy(),
+            rsid.to_numpy(),
+            place.to_numpy(),
+            _coded(effect, known),
+            _coded(other, known),
+            longer.to_numpy(),
+            eaf.to_numpy(),
+        )
 
 
 class Orientation(NamedTuple):

@@ -99,7 +99,8 @@ class Reference:
 
     def __init__(self, variants: pl.DataFrame, *, of_panel: bool = False) -> None:
         self.variants = variants
-        self.keys, self._spellings = Keys.of(variants), Spellings(variants)
+        self.keys = Keys.of(variants)
+        self._spellings = Spellings(variants, self.keys.locus)
         self.of_panel = of_panel
         self._by_locus, self._by_name = _Index(self.keys.locus), _Index(self.keys.name)
 
@@ -120,8 +121,9 @@ class Reference:
         that frequency cannot settle is read by its letters. If the rows are of several traits,
         `owners` tells them apart, since each trait may have its own row for a variant.
         """
-        frame, build = respelt(frame, self._spellings)
         keys = Keys.of(frame)
+        spelt_alike, build = respelt(frame, keys.locus, self._spellings)
+        keys = keys if spelt_alike is frame else Keys.of(spelt_alike)
         rows, targets, rank, same_build, moved, named = self._pairs(keys, possible)
         fate = np.full(len(frame), Fate.ABSENT)
         fate[rows] = Fate.OTHER_ALLELES

@@ -5,10 +5,10 @@ from typing import Literal
 import numpy as np
 import polars as pl
 
-from traitgraph.arrays import Integers
+from traitgraph.arrays import Integers, is_among
 from traitgraph.harmonise.alleles import loci
 from traitgraph.io.sumstats.cells import locus_parts
-from traitgraph.io.text.cleaning import rsids
+from traitgraph.io.text.cleaning import all_bytes, nulls_like, only_rsids, rsids
 from traitgraph.store.panel_variants import IDENTITY
 
 Build = Literal["own", "second", "unknown"]
@@ -35,31 +35,32 @@ def every_spelling(variants: pl.DataFrame) -> pl.DataFrame:
 class Spellings:
     """A reference's names and positions, worked out once for all the files that it meets."""
 
-    def __init__(self, variants: pl.DataFrame) -> None:
-        self.variants, self.loci = variants, loci(variants)
+    def __init__(self, variants: pl.DataFrame, places: Integers) -> None:
+        self.variants, self.loci = variants, np.sort(places)
         self.further_names = _name_pairs(variants)
 
 
-def respelt(rows: pl.DataFrame, known: Spellings) -> tuple[pl.DataFrame, Build]:
-    """The rows under the names, and on the genome build, that they share with the reference."""
+def respelt(rows: pl.DataFrame, places: Integers, known: Spellings) -> tuple[pl.DataFrame, Build]:
+    """The rows, at these loci, under the names and on the build that they share with the reference.
+
+    Where nothing changes, the very same frame is given.
+    """
     rows, reference, theirs = _renamed(rows, known), known.variants, known.loci
 
-    def shared(positions: pl.Series, others: Integers) -> int:
-        ours = loci(pl.DataFrame({"chrom": rows["chrom"], "pos": positions}))
-        return int(np.isin(ours[ours > 0], others).sum())
+    def shared(ours: Integers, others: Integers) -> int:
+        return int(is_among(ours[ours > 0], others).sum())
 
-    own = shared(rows["pos"], theirs)
+    own = shared(places, theirs)
     if 2 * own > min(len(rows), len(reference)):
         return rows, "own"
-    second = _second_positions(rows)
-    if second.count() and shared(second.fill_null(rows["pos"]), theirs) > own:
-        return rows.with_columns(pos=second.fill_null(rows["pos"])), "second"
+    if _second_positions(rows).count() and shared(loci(on_build(rows, "second")), theirs) > own:
+        return on_build(rows, "second"), "second"
     if (second := _second_positions(reference)).count():
-        places = reference.select("chrom", first="pos", pos=second.fill_null(reference["pos"]))
-        if shared(rows["pos"], loci(places)) > own:
-            places = places.drop_nulls().unique(["chrom", "pos"], keep="first")
+        moves = reference.select("chrom", first="pos", pos=second.fill_null(reference["pos"]))
+        if shared(places, np.sort(loci(moves))) > own:
+            moves = moves.drop_nulls().unique(["chrom", "pos"], keep="first")
             found = rows.select("chrom", "pos").join(
-                places, ["chrom", "pos"], "left", maintain_order="left"
+                moves, ["chrom", "pos"], "left", maintain_order="left"
             )
             return rows.with_columns(pos=found["first"]), "unknown"
     return rows, "own"
@@ -77,12 +78,14 @@ def on_build(rows: pl.DataFrame, build: Build) -> pl.DataFrame:
 def _second_positions(variants: pl.DataFrame) -> pl.Series:
     """Null where there is none. A frame without `other_pos` still has the ID that gave it."""
     positions = variants.get_column("other_pos", default=None)
-    if positions is None:
+    if positions is None and not only_rsids(all_bytes(variants["variant"])):
         positions = locus_parts(variants["variant"])["pos"]
+    if positions is None or not positions.count():
+        return nulls_like(variants["pos"].cast(pl.Int64))
     second: pl.Series = positions.cast(pl.Int64, strict=False).alias("pos")
     # Programs disagree by one base on where an indel starts.
     differs = ((second - variants["pos"]).abs() > 1) & (second > 0)
-    return second.zip_with(differs.fill_null(False), second.clear(len(second)))
+    return second.zip_with(differs.fill_null(False), nulls_like(second))
 
 
 def _further_names(variants: pl.DataFrame) -> pl.DataFrame | None:
@@ -93,7 +96,7 @@ def _further_names(variants: pl.DataFrame) -> pl.DataFrame | None:
     stored = variants.get_column("other_names", default=others)
     if first is own and stored.null_count() == len(stored):
         return None
-    inside = first.zip_with(first.ne_missing(own), others.clear(len(own)))
+    inside = first.zip_with(first.ne_missing(own), nulls_like(own))
     names = pl.concat_str(inside, others, stored, separator=",", ignore_nulls=True).str.split(",")
     named = variants.with_columns(first="variant", variant=names).filter(
         inside.is_not_null() | stored.is_not_null()

@@ -11,6 +11,7 @@ import polars as pl
 
 from traitgraph.arrays import Integers
 from traitgraph.errors import InputError, name_some, unknown_name
+from traitgraph.harmonise.alleles import loci
 from traitgraph.harmonise.synonyms import Spellings, every_spelling, respelt
 from traitgraph.store.dataset import Dataset, MatrixDataset
 from traitgraph.store.panel_variants import identities
@@ -91,7 +92,8 @@ class Trait:
     def named(self, names: Sequence[str]) -> pl.DataFrame:
         """The rows with these names."""
         asked = identities(names, None)
-        rows = respelt(self.look_up(asked), Spellings(asked))[0]
+        rows = self.look_up(asked)
+        rows = respelt(rows, loci(rows), Spellings(asked, loci(asked)))[0]
         return rows.filter(pl.col("variant").is_in(asked["variant"].implode()))
 
     def owners(self, rows: pl.DataFrame) -> Integers:
@@ -223,9 +225,13 @@ def _ask_together(
     for dataset, asked in by_dataset.items():
         rows = of_tables(dataset, _members(asked))
         asker = {member: trait.name for trait in asked for member in trait.members}
-        rows = rows.with_columns(asker=pl.col("trait").replace(asker))
-        parts = rows.partition_by("asker", as_dict=True, include_key=False)
-        empty = rows.drop("asker").clear()
+        names = rows["trait"]
+        if any(isinstance(trait, Pool) for trait in asked):
+            names = names.replace(asker)
+        parts = rows.hstack([names.alias("asker")]).partition_by(
+            "asker", as_dict=True, include_key=False
+        )
+        empty = rows.clear()
         frames |= {trait.name: parts.get((trait.name,), empty) for trait in asked}
     return frames
 

@@ -8,7 +8,7 @@ from typing import Any, Literal
 import numpy as np
 import polars as pl
 
-from traitgraph.arrays import Booleans, Floats, Integers
+from traitgraph.arrays import Floats, Integers
 from traitgraph.errors import name_some
 from traitgraph.io.report import DatasetReport, FileReport, Row, join_reports, known_trait
 from traitgraph.io.source import Checksum
@@ -164,23 +164,26 @@ class _Search:
 
     def __init__(self, variants: pl.DataFrame) -> None:
         self.variants = variants
-        self.sought = sought = Sought.of(variants)
-        self._in_shared = cache(lambda shared: shared.look_up(sought))
+        self.sought = Sought.of(variants)
+        self._in_shared = cache(self._look_up)
+
+    def _look_up(self, shared: VariantList) -> tuple[dict[Found, Integers], Integers]:
+        """The found variants' keys and the answers', each as a place among the distinct ones."""
+        found, answers = shared.look_up(self.sought)
+        keys = np.unique(np.concatenate([answers, *(some.keys for some in found)]))
+        return {some: keys.searchsorted(some.keys) for some in found}, keys.searchsorted(answers)
 
     def rows(self, part: Part, traits: list[str], numbers: Sequence[str] = ()) -> list[Rows]:
         pieces: list[Rows] = []
-        answers = np.zeros_like(self.sought.keys)
+        sought = self.sought
         for side, variants, is_shared in part.lists():
-            if is_shared:
-                found, answers = self._in_shared(variants)
-            else:  # the file has all of a position's rows on one side
-                lent = np.concatenate([[-1], *(piece.fields["key"] for piece in pieces)])
-                found = variants.look_up_few(self.sought.only(~_is_in(answers, lent)))
-            pieces += part.rows_at(side, found, traits, numbers)
+            if not is_shared:
+                return pieces + part.rows_at(side, variants.look_up_few(sought), traits, numbers)
+            places, answers = self._in_shared(variants)
+            pieces += part.rows_at(side, places, traits, numbers)
+            # The file has all of a position's rows on one side.
+            is_lent = np.zeros(len(answers) + sum(map(len, places.values())), bool)
+            for found, fields in pieces:
+                is_lent[places[found][fields["place"]]] = True
+            sought = sought.only(np.flatnonzero(~is_lent[answers]))
         return pieces
-
-
-def _is_in(values: Integers, known: Integers) -> Booleans:
-    """`np.isin`, but much quicker for keys, which are nearly in order."""
-    known = np.sort(known)
-    return np.asarray(known.take(known.searchsorted(values), mode="clip") == values)

@@ -130,8 +130,8 @@ def rsids(names: pl.Series, text: bytes | None = None) -> tuple[pl.Series, pl.Se
 
     `text` is their `all_bytes`, if those are at hand.
     """
-    others, text = names.clear(len(names)), text or all_bytes(names)
-    if not text.translate(None, b"rs0123456789") or not (b"R" in text or b"rs" in text):
+    others, text = nulls_like(names), text or all_bytes(names)
+    if only_rsids(text) or not (b"R" in text or b"rs" in text):
         return names, others
     longer = names.str.contains(r"R[sS]\d|rs\d+\D|[\W_]rs\d").fill_null(False).arg_true()
     if not len(longer):
@@ -141,6 +141,16 @@ def rsids(names: pl.Series, text: bytes | None = None) -> tuple[pl.Series, pl.Se
     first = found.list.first().fill_null(cells)
     further = found.list.unique(maintain_order=True).list.slice(1).list.join(",").replace("", None)
     return names.clone().scatter(longer, first), others.scatter(longer, further)
+
+
+def only_rsids(text: bytes) -> bool:
+    """Whether names with these `all_bytes` can hold nothing but one rsID each."""
+    return not text.translate(None, b"rs0123456789")
+
+
+def nulls_like(cells: pl.Series) -> pl.Series:
+    """`cells.clear(len(cells))`, without its tenth of a millisecond."""
+    return pl.Series(cells.name, [None], cells.dtype).new_from_index(0, len(cells))
 
 
 def all_bytes(cells: pl.Series) -> bytes:

@@ -49,14 +49,15 @@ def score_matrix(answers: Answers, traits: Sequence[str], sought: Sought) -> Flo
     names, parts, found = _collected(answers, FOR_SCORES)
     if parts:
         targets, signs = sought.at_sites(found)
-        rows = joined(parts)
-        z = _z_scores(rows) * signs[rows["variant"]] * (1 - 2 * rows["swapped"])
-        places = {trait: place for place, trait in enumerate(traits)}
-        starts = np.array([places[name] for name in names]) * len(sought.keys)
-        targets = targets[rows["variant"]]
-        cells = (starts[rows["trait"]] + targets)[targets >= 0]
-        scores.flat[cells] = z[targets >= 0]
-        scores.flat[np.flatnonzero(np.bincount(cells) > 1)] = np.nan
+        row_of = {trait: row for row, trait in enumerate(traits)}
+        starts = np.array([row_of[name] for name in names]) * len(sought.keys)
+        for rows in parts:
+            z = _z_scores(rows) * signs[rows["variant"]] * (1 - 2 * rows["swapped"])
+            own = targets[rows["variant"]]
+            cells = (starts[rows["trait"]] + own)[own >= 0]
+            scores.reshape(-1)[cells] = z[own >= 0]
+            cells.sort(kind="stable")
+            scores.reshape(-1)[cells[1:][cells[1:] == cells[:-1]]] = np.nan
     return scores
 
 

@@ -35,6 +35,7 @@ _LINE = pl.Schema(dict.fromkeys(("before", "after", *_SITE), pl.String))
 _HEADER = "\t".join(_LINE).encode() + b"\n"
 _RSID = pl.DataFrame({"before": ["rs"], "after": [""]})
 _FINGERPRINT_BITS = 48
+_FEW_ROWS = 2_000
 
 
 class Labels(NamedTuple):
@@ -140,6 +141,8 @@ def _distinct_lines(fields: Columns) -> tuple[Integers, Integers, Integers]:
 
 def _distinct(values: np.ndarray) -> tuple[Integers, Integers]:
     """The index and inverse of `np.unique`, but quicker where few values are distinct."""
+    if len(values) < _FEW_ROWS:
+        return np.unique(values, return_index=True, return_inverse=True)[1:]
     first = pl.Series(values).arg_unique().to_numpy()
     first = first[values[first].argsort()]
     # A table by the values' low bits places nearly all at once, and a search the rest.

@@ -129,7 +129,7 @@ class PagedTable:
             starts = keys.searchsorted(lowest[near])
             slots = ranges(starts, keys.searchsorted(highest[near], "right") - starts)
             found += [pages.records(slots, keys, fields)] if len(slots) else []
-        return joined(found) if found else None
+        return joined(found) if len(found) > 1 else next(iter(found), None)
 
     def take(self, rows: Integers) -> Columns | None:
         """The rows with these numbers, which are ascending."""

@@ -14,7 +14,7 @@ from typing import Literal, Self
 import numpy as np
 import polars as pl
 
-from traitgraph.arrays import Booleans, Integers
+from traitgraph.arrays import Booleans, Integers, is_among
 from traitgraph.store.manifest import read_manifest
 from traitgraph.store.tables import labels
 from traitgraph.store.tables.batches import Columns, chosen
@@ -84,7 +84,7 @@ class Sought:
             _hashes(known["other_allele"]),
         )
 
-    def only(self, which: Booleans) -> Sought:
+    def only(self, which: Booleans | Integers) -> Sought:
         return Sought(*(values[which] for values in vars(self).values()))
 
     def answers(self, found: list[Found]) -> Integers:
@@ -128,7 +128,7 @@ class VariantList:
         self.sampled: float = manifest["sampled"]
         """The share of the variants in `sample`. A short list has none."""
         self.sketch: list[int] = manifest["sketch"]
-        self._chromosomes: list[int] = manifest["chromosomes"]
+        self._chromosomes: Integers = np.array(manifest["chromosomes"], np.int64)
         self._has_rsids: bool = manifest["has_rsids"]
         self._has_other_positions: bool = manifest["has_other_positions"]
         self._tables: dict[str, PagedTable] = {}
@@ -199,7 +199,8 @@ class VariantList:
     def _could_have(self, sought: Sought) -> Booleans:
         """Builds agree on the chromosome, which spares a file of one chromosome most searches."""
         codes = sought.keys >> POSITION_BITS
-        return np.isin(codes, [0, *self._chromosomes]) | (0 in self._chromosomes)
+        anywhere: Booleans = (codes == 0) | (0 in self._chromosomes)
+        return anywhere | is_among(codes, self._chromosomes)
 
     def _positions(self, sought: Sought) -> Integers:
         return np.unique(sought.keys[self._could_have(sought) & (sought.keys > 0)])
