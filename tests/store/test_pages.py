@@ -4,11 +4,12 @@ from concurrent.futures import ThreadPoolExecutor
 from unittest import mock
 
 import numpy as np
+import polars as pl
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from traitgraph.store.tables import decimals, pages, sorting
+from traitgraph.store.tables import decimals, labels, pages, sorting
 from traitgraph.store.tables.batches import chosen, joined
 from traitgraph.store.tables.pages import PagedTable, PageWriter
 
@@ -70,13 +71,39 @@ def test_numbers_at_the_edges():
 def test_the_sorter_keeps_rows_of_one_key_together(tmp_path, monkeypatch, spread):
     monkeypatch.setattr(sorting, "RUN_BYTES", 4000)
     keys = np.arange(5000) // 3 + np.random.default_rng(0).integers(0, spread + 1, 5000)
-    sorter = sorting.Sorter(tmp_path)
-    for start in range(0, 5000, 100):
-        sorter.add({"key": keys[start : start + 100], "row": np.arange(start, start + 100)})
-    batches = list(sorter.batches())
+    with ThreadPoolExecutor(2) as pool:
+        sorter = sorting.Sorter(tmp_path, pool)
+        for start in range(0, 5000, 100):
+            sorter.add({"key": keys[start : start + 100], "row": np.arange(start, start + 100)})
+        batches = list(sorter.batches())
     assert len(batches) > 5
     assert sum(len(set(batch["key"])) for batch in batches) == len(set(keys))
     found = joined(batches)
     assert found["key"].tolist() == sorted(keys) == keys[found["row"]].tolist()
     assert sorted(found["row"]) == list(range(5000))
     assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    "odd",
+    [
+        "1:7:A:G",
+        "1:007:A:G",
+        "1:+77:A:G",
+        "1:77 :A",
+        "1:9999999999:A",
+        "é:123:A",
+        "1:123",
+        "::",
+        "rs1x",
+    ],
+)
+def test_an_odd_name_among_positions_comes_back_as_it_was(tmp_path, odd):
+    names = ["1:1234:A:G:imp:v1", odd, "X:4294967295:AT:A"]
+    nothing = pl.DataFrame(schema=labels.SCHEMA).clear(3)
+    places = np.zeros(3, np.uint32)
+    rows = nothing.with_columns(variant=pl.Series(names), pos=places, other_pos=places)
+    fields = labels.append(*labels.encode(rows), tmp_path / "labels")
+    assert fields["number"][[0, 2]].tolist() == [1234, 2**32 - 1]
+    shown = labels.decode([labels.load(fields, places, tmp_path / "labels")])
+    assert shown["variant"].to_list() == names

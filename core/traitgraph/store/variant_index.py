@@ -50,8 +50,9 @@ def name_hashes(names: pl.Series) -> Hashes:
     words = np.ndarray(len(data) - 7, "<u8", data, strides=(1,))
     starts, hashes = np.cumsum(lengths) - lengths, lengths.astype(np.uint64)
     for offset in range(0, min(int(lengths.max(initial=0)), _NAME_BYTES), 8):
-        word = words[offset:][starts] & _MASKS.take(lengths - offset, mode="clip")
-        np.copyto(hashes, mixed(hashes.copy()) ^ word, where=lengths > offset)
+        rows = slice(None) if offset < lengths.min() else np.flatnonzero(lengths > offset)
+        word = words[offset:][starts[rows]] & _MASKS.take(lengths[rows] - offset, mode="clip")
+        hashes[rows] = mixed(hashes[rows]) ^ word
     long = np.flatnonzero(lengths > _NAME_BYTES)
     hashes[long] = mixed(hashes[long]) ^ words[starts[long] + lengths[long] - 8]
     return mixed(hashes) >> np.uint64(32)

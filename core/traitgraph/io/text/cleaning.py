@@ -131,7 +131,7 @@ def rsids(names: pl.Series, text: bytes | None = None) -> tuple[pl.Series, pl.Se
     `text` is their `all_bytes`, if those are at hand.
     """
     others, text = nulls_like(names), text or all_bytes(names)
-    if only_rsids(text) or not (b"R" in text or b"rs" in text):
+    if only_rsids(text) or not (b"R" in text or (b"s" in text and b"rs" in text)):
         return names, others
     longer = names.str.contains(r"R[sS]\d|rs\d+\D|[\W_]rs\d").fill_null(False).arg_true()
     if not len(longer):
@@ -145,7 +145,7 @@ def rsids(names: pl.Series, text: bytes | None = None) -> tuple[pl.Series, pl.Se
 
 def only_rsids(text: bytes) -> bool:
     """Whether names with these `all_bytes` can hold nothing but one rsID each."""
-    return not text.translate(None, b"rs0123456789")
+    return not any(part.translate(None, b"rs0123456789") for part in (text[:100], text))
 
 
 def nulls_like(cells: pl.Series) -> pl.Series:

@@ -29,7 +29,7 @@ Container = Literal["text", "gzip", "zstd", "bzip2", "xz", "zip", "parquet", "xl
 
 FIRST_BLOCK_BYTES = 2**18
 """Small, so that checking a file's first rows is quick."""
-BLOCK_BYTES = 2**23
+BLOCK_BYTES = 2**24
 # Statistics shrink 3 to 20 times. A file that expands far more holds one line over and over.
 MOST_EXPANSION = 100
 _FREE_BYTES = 2**23
@@ -161,11 +161,10 @@ def text_blocks(
                 piece = _first_piece(piece, part) if line == 1 else piece
                 data = unicodedata.normalize("NFC", piece).encode(errors="replace")
                 total += len(data)
-                is_end = np.frombuffer(data, np.uint8) == 10
-                blank_lines += max(0, 2 * int(np.count_nonzero(is_end)) - len(data))
+                ends = np.flatnonzero(np.frombuffer(data, np.uint8) == 10)
+                blank_lines += max(0, 2 * len(ends) - len(data))
                 expands = not repetitive and total > _FREE_BYTES + MOST_EXPANSION * raw.tell()
                 _check_size(part, limits, total, expands or blank_lines > _MOST_BLANK_LINES)
-                ends = np.flatnonzero(is_end)
                 _check_lines(part, limits, ends, line)
                 if b"\0" in data:
                     detail = "this is binary data, not text. Give a table as text, xlsx or Parquet."

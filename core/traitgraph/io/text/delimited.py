@@ -253,10 +253,14 @@ def _fields(line: str, header: Header, file: str, number: int) -> list[str]:
 
 
 def _single_spaced(data: bytes, ends: Integers) -> tuple[bytes, Integers]:
-    characters = np.frombuffer(data.replace(b"\t", b" ") if b"\t" in data else data, np.uint8)
+    data = data.replace(b"\t", b" ") if b"\t" in data else data
+    characters = np.frombuffer(data, np.uint8)
     is_space = characters == 32
     if b'"' in data:
         is_space &= ~_quoted(characters)
+    is_padded = is_space[_starts(ends)].any() or is_space[ends - 1].any()
+    if not (is_padded or (is_space[:-1] & is_space[1:]).any()):
+        return data, ends
     spare = is_space.copy()
     spare[:-1] &= is_space[1:] | (characters[1:] == 10)
     if spare.any():

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import Any
 
 import numpy as np
@@ -50,3 +50,29 @@ def in_order[Item, Outcome](
             yield running.popleft().result()
     while running:
         yield running.popleft().result()
+
+
+class Relay:
+    """Has a pool prepare things side by side, and write them in the order that they came."""
+
+    def __init__(self, pool: Executor) -> None:
+        self._pool = pool
+        self._running: deque[Future[None]] = deque()
+
+    def hand_on[Made](self, prepare: Callable[[], Made], write: Callable[[Made], None]) -> None:
+        """Waits if two are under way already."""
+        self.finish(but=1)
+        earlier = list(self._running)
+
+        def run() -> None:
+            made = prepare()
+            while earlier:  # a pool starts its work in order, so this has begun
+                earlier.pop().result()
+            write(made)
+
+        self._running.append(self._pool.submit(run))
+
+    def finish(self, but: int = 0) -> None:
+        """Wait until all is written, and raise what went wrong."""
+        while len(self._running) > but:
+            self._running.popleft().result()

@@ -36,6 +36,7 @@ _HEADER = "\t".join(_LINE).encode() + b"\n"
 _RSID = pl.DataFrame({"before": ["rs"], "after": [""]})
 _FINGERPRINT_BITS = 48
 _FEW_ROWS = 2_000
+_POWERS_OF_TEN = 10 ** np.arange(10, dtype=np.uint32)
 
 
 class Labels(NamedTuple):
@@ -173,9 +174,12 @@ def _lines(rows: pl.DataFrame, shapes: pl.DataFrame, swapped: Booleans) -> bytes
 
 def _numbers(names: pl.Series) -> tuple[np.ndarray, pl.DataFrame, Integers]:
     """Each name's number; and the text `before` and `after` it, as a frame and each name's row."""
-    number = names.str.strip_prefix("rs").cast(pl.UInt32, strict=False).fill_null(0).to_numpy()
     # An rsID needs no search, unless its number would be written otherwise, as in rs007.
-    others = ~((names >= "rs1") & (names < "rs:")).to_numpy() | (number == 0)
+    others = ~((names >= "rs1") & (names < "rs:")).to_numpy()
+    number = np.zeros(len(names), np.uint32)
+    if not others.all():
+        number = names.str.slice(2).cast(pl.UInt32, strict=False).fill_null(0).to_numpy()
+    others |= number == 0
     if not others.any():
         return number, _RSID, np.zeros(len(names), np.int64)
     number = number.copy()
@@ -185,17 +189,31 @@ def _numbers(names: pl.Series) -> tuple[np.ndarray, pl.DataFrame, Integers]:
 
 
 def _split(names: pl.Series) -> tuple[pl.Series, np.ndarray, pl.Series]:
-    """The text before each name's first number of three digits or more, it or 0, and the rest."""
-    start = names.str.find("[1-9][0-9]{2}")
-    rest = names.str.slice(start)
-    after = rest.str.strip_chars_start("0123456789")
-    digits = rest.str.head(rest.str.len_bytes() - after.str.len_bytes())
-    number = digits.cast(pl.UInt32, strict=False).fill_null(0).to_numpy()
+    """The text before a long number in each name, that number or 0, and the rest."""
     # `find` counts bytes and `slice` characters, so only plain ASCII names are split.
-    splits = (number > 0) & (names.str.len_bytes() == names.str.len_chars()).to_numpy()
+    is_ascii = (names.str.len_bytes() == names.str.len_chars()).to_numpy()
+    for locate in (_between_colons, _first_long_number):
+        start, rest, size = locate(names)
+        number = rest.str.head(size).cast(pl.UInt32, strict=False).fill_null(0).to_numpy()
+        as_written = _POWERS_OF_TEN.searchsorted(number, "right") == size.to_numpy()
+        if (splits := (number > 0) & as_written & is_ascii).all():
+            return names.str.head(start), number, rest.str.slice(size)
     mask, nothing = pl.Series(splits), pl.Series([""])
     return (
         names.str.head(start).zip_with(mask, names),
         number * splits,
-        after.zip_with(mask, nothing),
+        rest.str.slice(size).zip_with(mask, nothing),
     )
+
+
+def _between_colons(names: pl.Series) -> tuple[pl.Series, pl.Series, pl.Series]:
+    """Where the position of 1:1234:A:G starts, the text from there, and the position's length."""
+    rest = names.str.slice(start := names.str.find(":", literal=True) + 1)
+    return start, rest, rest.str.find(":", literal=True)
+
+
+def _first_long_number(names: pl.Series) -> tuple[pl.Series, pl.Series, pl.Series]:
+    """The same for the first three digits or more of any name, in five times the time."""
+    rest = names.str.slice(start := names.str.find("[1-9][0-9]{2}"))
+    after = rest.str.strip_chars_start("0123456789")
+    return start, rest, rest.str.len_bytes() - after.str.len_bytes()

@@ -28,7 +28,7 @@ class ListWriter:
         sections = ["all", "sample"] if sampled else ["all"]
         names = [*sections, *(f"{section}-fingerprints" for section in sections if shared)]
         self._tables = {name: PageWriter(folder / f"{name}.pages", self._pool) for name in names}
-        self._names, self._other_positions = Sorter(folder), Sorter(folder)
+        self._names, self._other_positions = Sorter(folder, pool), Sorter(folder, pool)
         self._chromosomes: set[int] = set()
         self._has_other_positions = False
 

@@ -7,9 +7,9 @@ fewest bits that the block needs. docs/storage.md has the layout byte by byte.
 
 import json
 import os
-from collections import deque
 from collections.abc import Container, Iterator
-from concurrent.futures import Executor, Future
+from concurrent.futures import Executor
+from functools import partial
 from itertools import accumulate
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -18,7 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from traitgraph.arrays import Integers, ranges
-from traitgraph.store.tables.batches import Columns, chosen, joined, length
+from traitgraph.store.tables.batches import Columns, Relay, chosen, joined, length
 
 PAGE_BYTES = 4096
 LARGEST_KEY = 2**56 - 1
@@ -41,8 +41,7 @@ class PageWriter:
     """Takes rows in the order of their keys, which may repeat. `pool` packs them."""
 
     def __init__(self, path: Path, pool: Executor) -> None:
-        self._path, self._pool = path, pool
-        self._packing: deque[Future[tuple[_Block, Integers, Bytes]]] = deque()
+        self._path, self._writing = path, Relay(pool)
         self._waiting: list[Columns] = []
         self._blocks: list[_Block] = []
         self._first_keys = [np.empty(0, np.int64)]
@@ -59,7 +58,7 @@ class PageWriter:
     def finish(self) -> None:
         """Write the footer: each page's first key, the blocks as JSON, and the JSON's length."""
         self._pack_waiting()
-        self._write_all_but(0)
+        self._writing.finish()
         blocks = json.dumps(self._blocks).encode()
         with self._path.open("ab") as file:
             file.write(np.concatenate(self._first_keys).astype("<i8").data)
@@ -71,20 +70,18 @@ class PageWriter:
             rows = waiting[0] if len(waiting) == 1 else joined(waiting)
             for start in range(0, length(rows), _BLOCK_ROWS):
                 some = chosen(rows, slice(start, start + _BLOCK_ROWS))
-                self._packing.append(self._pool.submit(_pack, some.pop("key"), some))
-                self._write_all_but(1)
+                self._writing.hand_on(partial(_pack, some.pop("key"), some), self._write)
 
-    def _write_all_but(self, count: int) -> None:
-        while len(self._packing) > count:
-            block, first_keys, pages = self._packing.popleft().result()
-            with self._path.open("ab") as file:
-                file.write(bytes(-file.tell() % PAGE_BYTES))
-                file.write(pages.data)
-                if hasattr(os, "posix_fadvise"):  # starts the writing that a flush would wait for
-                    start = file.tell() - len(pages)
-                    os.posix_fadvise(file.fileno(), start, len(pages), os.POSIX_FADV_DONTNEED)
-            self._blocks.append(block)
-            self._first_keys.append(first_keys)
+    def _write(self, packed: tuple[_Block, Integers, Bytes]) -> None:
+        block, first_keys, pages = packed
+        with self._path.open("ab") as file:
+            file.write(bytes(-file.tell() % PAGE_BYTES))
+            file.write(pages.data)
+            if hasattr(os, "posix_fadvise"):  # starts the writing that a flush would wait for
+                start = file.tell() - len(pages)
+                os.posix_fadvise(file.fileno(), start, len(pages), os.POSIX_FADV_DONTNEED)
+        self._blocks.append(block)
+        self._first_keys.append(first_keys)
 
 
 class PagedTable:

@@ -105,7 +105,9 @@ class PartWriter:
         folder.mkdir(parents=True, exist_ok=True)
         self._folder, self._numbers, self._file, self._pool = folder, numbers, file, pool
         self._taken, self._sketch = 0, np.empty(0, np.int64)
-        self._rows, self._sample, self._strong, self._order = (Sorter(folder) for _ in range(4))
+        self._rows, self._sample, self._strong, self._order = (
+            Sorter(folder, pool) for _ in range(4)
+        )
         self._text, self._has_rsids = folder / "unsorted.labels", False
         self._chromosomes: set[str] = set()
         self._first_lines: list[int] = []
@@ -142,7 +144,7 @@ class PartWriter:
         Other files may borrow the variants only once it has passed.
         """
         sketch = self._sketch.tolist()
-        self._kept, self._placed = np.zeros((2, len(self._codes)), np.int64)
+        self._kept, self._unplaced = np.zeros((2, len(self._codes)), np.int64)
         with sharing.lender_or_turn(shared, sketch) as lender:
             has_own = self._write(lender, sketch)
             counts = zip(self._kept.tolist(), self._first_lines, strict=True)
@@ -158,7 +160,7 @@ class PartWriter:
             name: {
                 "code": (code := self._codes[key]),
                 "rows": int(self._kept[code]),
-                "placed": int(self._placed[code]),
+                "placed": int(self._kept[code] - self._unplaced[code]),
                 "start": int(starts[code]),
             }
             for name, key in names.items()
@@ -241,7 +243,7 @@ class PartWriter:
             raise LimitError("file_too_repetitive", detail, file=self._file)
         traits, count = batch.rows["trait"], len(self._codes)
         self._kept += np.bincount(traits, minlength=count)
-        self._placed += np.bincount(traits[is_placed(batch.rows["key"])], minlength=count)
+        self._unplaced += np.bincount(traits[~is_placed(batch.rows["key"])], minlength=count)
 
     def _write_strong(self) -> None:
         table = PageWriter(self._folder / "strong.pages", self._pool)
@@ -259,7 +261,7 @@ class _ByTrait:
 
     def __init__(self, path: Path, traits: int, pool: ThreadPoolExecutor) -> None:
         self._table = PageWriter(path, pool)
-        self._sorter = Sorter(path.parent) if traits > 1 else None
+        self._sorter = Sorter(path.parent, pool) if traits > 1 else None
 
     def add(self, rows: Columns) -> None:
         if self._sorter is None:

@@ -3,13 +3,15 @@
 import os
 import secrets
 from collections.abc import Iterator
+from concurrent.futures import Executor
+from functools import partial
 from itertools import pairwise
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 import numpy as np
 
-from traitgraph.store.tables.batches import Columns, chosen, joined, length
+from traitgraph.store.tables.batches import Columns, Relay, chosen, joined, length
 
 RUN_BYTES = 2**24
 _PIECES_IN_RUN = 32
@@ -24,9 +26,10 @@ class _Piece(NamedTuple):
 
 
 class Sorter:
-    """Sorts rows by their `key`. What does not fit waits in a file in `folder`."""
+    """Sorts rows by their `key`. What does not fit, `pool` writes to a file in `folder`."""
 
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, pool: Executor) -> None:
+        self._writing = Relay(pool)
         self._spill = folder / f"sorting-{secrets.token_hex(4)}"
         self._pieces: list[_Piece] = []
         self._waiting: list[Columns] = []
@@ -40,15 +43,18 @@ class Sorter:
         if length(rows):
             self._waiting.append(rows)
         if sum(map(length, self._waiting)) >= self._run_rows:
-            self._write_run()
+            self._writing.hand_on(partial(self._sorted_run, self._waiting), self._write)
+            self._waiting = []
 
     def batches(self) -> Iterator[Columns]:
         """All rows in order, once. Rows with one key are in one batch."""
+        self._writing.finish()
+        waiting, self._waiting = self._waiting, []
         if not self._pieces:
-            waiting, self._waiting = self._waiting, []
             yield from [_sorted(joined(waiting))] if waiting else []
             return
-        self._write_run()
+        self._write(self._sorted_run(waiting))
+        del waiting
         with self._spill.open("rb") as spill:
             self._spill.unlink()
             pieces, start, held = sorted(self._pieces), 0, self._read(spill, [], None)
@@ -61,14 +67,16 @@ class Sorter:
                 start, held = end, chosen(rows, slice(whole, None))
                 yield from [chosen(rows, slice(whole))] if whole else []
 
-    def _write_run(self) -> None:
-        pieces, self._waiting = self._waiting, []
+    def _sorted_run(self, pieces: list[Columns]) -> list[Columns]:
         if not all(_is_sorted(piece["key"]) for piece in pieces) or any(
             before["key"][-1] > after["key"][0] for before, after in pairwise(pieces)
         ):
             # Short pieces keep the merging of runs that overlap within little memory.
             run, step = _sorted(joined(pieces)), -(-self._run_rows // _PIECES_IN_RUN)
             pieces = [chosen(run, slice(row, row + step)) for row in range(0, length(run), step)]
+        return pieces
+
+    def _write(self, pieces: list[Columns]) -> None:
         with self._spill.open("ab") as spill:
             for piece in pieces:
                 written = [name for name in self._types if piece[name][0] or piece[name].any()]
