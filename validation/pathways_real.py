@@ -119,17 +119,18 @@ def _t2d_frames(folder: Path) -> dict[str, pd.DataFrame]:
     return frames
 
 
-def _as_matrices(frames: Mapping[str, pd.DataFrame]) -> Study:
-    """Every effect for the second allele of its variant's name."""
-    beta, se = {}, {}
+def _as_matrices(frames: Mapping[str, pd.DataFrame], beside: str) -> Study:
+    """Every effect for the second allele of its variant's name, and `se` or `p` beside it."""
+    beta, second = {}, {}
     for trait, frame in frames.items():
         rows = frame.set_index("SNP")
         beta[trait] = rows.BETA.where(
             rows.effect_allele == rows.index.str.split("_").str[3], -rows.BETA
         )
-        se[trait] = rows.SE
+        second[trait] = rows[beside.upper()]
     places = pd.concat(frames.values()).drop_duplicates("SNP").set_index("SNP")[["CHR", "BP"]]
-    return tg.study_from_frames(pd.DataFrame(beta), se=pd.DataFrame(se), variants=places)
+    given = {beside: pd.DataFrame(second)}
+    return tg.study_from_frames(pd.DataFrame(beta), **given, variants=places)
 
 
 def _t2d_labels(folder: Path) -> pd.Series[str]:
@@ -179,7 +180,8 @@ def _t2d_rows(folder: Path) -> Iterator[str]:
     confirmed = {"confirmed": ["p_disagrees"]}
     for name, data, prepare in (
         ("A table a trait", tg.read_sumstats(frames), confirmed),
-        ("Matrices", _as_matrices(frames), None),
+        ("Matrices of beta and p", _as_matrices(frames, "p"), None),
+        ("Matrices of beta and se", _as_matrices(frames, "se"), None),
     ):
         results = [tg.find_pathways(data, seed=seed, prepare=prepare) for seed in SEEDS[:5]]
         ranks = " or ".join(map(str, sorted({result.rank for result in results})))
@@ -204,8 +206,9 @@ published ones, so a signal variant takes the cluster of the nearest published o
 Figures are means over 5 seeds of the adjusted Rand index, on the labelled loci that PathGPS
 assigns. k-means gets as many clusters, and z-scores of length 1 that are signed by their effect on
 glucose and HbA1c. An index of 0.40 with 80% assigned is required. The rule that assigns variants
-was chosen on these loci, so the figures are optimistic. Tables lose their A/T and C/G variants, and
-so have other lead variants than matrices.
+was chosen on these loci, so the figures are optimistic. In the HbA1c file beta / se is 1.5 times
+the z-score of p. Given only beta and se, which cannot show that, twice as many loci seem to be led
+by HbA1c.
 
 | Input | Window | Labelled loci | Rank | Assigned | PathGPS | k-means | Met |
 |---|---|---|---|---|---|---|---|

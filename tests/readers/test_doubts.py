@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import special
 
 import traitgraph as tg
 from tests.prepare import building as make
@@ -49,6 +50,25 @@ def test_reversed_frequencies_stop_the_job(exposure, outcome, rows):
 def test_most_frequencies_reversed_is_enough(exposure, outcome):
     misread = outcome.assign(effect_allele="G", other_allele="A", eaf=[0.7, *outcome["eaf"][1:]])
     refusal("inverted_frequencies", analyse, exposure, misread)
+
+
+@pytest.mark.parametrize("layout", ["matrices", "long table"])
+def test_one_trait_among_many_whose_p_values_contradict_is_named(layout):
+    z = pd.DataFrame(np.random.default_rng(0).normal(0, 3, (200, 40))).add_prefix("t")
+    z.index = [f"rs{row + 1}" for row in z.index]
+    beta, se, p = z / 100, z * 0 + 0.01, 2 * special.ndtr(-z.abs())
+
+    def run():
+        if layout == "matrices":
+            return tg.find_pathways(tg.study_from_frames(beta, se, p), resamples=10)
+        rows = pd.DataFrame({"beta": beta.stack(), "se": se.stack(), "p": p.stack()})
+        rows = rows.rename_axis(["variant", "trait"]).reset_index()
+        rows = rows.assign(chrom=1, pos=(rows.index // 40 + 1) * 2 * 10**6, ea="A", oa="G")
+        return tg.find_pathways(tg.read_sumstats(rows), resamples=10)
+
+    run()
+    se["t7"] /= 1.5
+    assert "In t7 of " in str(refusal("p_disagrees", run))
 
 
 def test_contradicting_p_values_stop_the_job(exposure, outcome):

@@ -9,7 +9,7 @@ import numpy as np
 from traitgraph.arrays import Floats
 from traitgraph.errors import InputError, name_some, pointer_to, unknown_name
 from traitgraph.io.matrices.labelled import Labelled, match_labels
-from traitgraph.io.sumstats.checks import Agreement, agreement
+from traitgraph.io.sumstats.checks import TOLERATED, Agreement, agreement
 
 if TYPE_CHECKING:
     from traitgraph.study import Study
@@ -78,18 +78,18 @@ def case_counts(cases: Mapping[str, float], n: Floats | None, beta: Labelled) ->
 
 def p_agreement(study: Study) -> Agreement:
     """Files that were swapped, or come from different analyses, give p-values that do not fit."""
-    found = Agreement()
     if study.se is None or study.neg_log10_p is None:
-        return found
+        return Agreement()
     rows = slice(None, None, len(study.variants) // 100 + 1)
-    columns = slice(None, None, len(study.traits) // 30 + 1)
-    beta, se, p = (cells[rows, columns] for cells in (study.beta, study.se, study.neg_log10_p))
-    exact = np.zeros(beta.size)
-    if agreement(beta.ravel(), se.ravel(), p.ravel(), beta_error=exact, se_error=exact).holds:
-        return found
-    n = np.broadcast_to(np.nan if study.n is None else study.n, study.beta.shape)[rows, columns]
-    for column in range(beta.shape[1]):  # each study rounds in its own way
-        found += agreement(beta[:, column], se[:, column], p[:, column], n=n[:, column])
+    beta, se, p = (matrix[rows] for matrix in (study.beta, study.se, study.neg_log10_p))
+    exact, owners = np.zeros(beta.size), study.traits * len(beta)
+    cells = beta.ravel(), se.ravel(), p.ravel()
+    found = agreement(*cells, beta_error=exact, se_error=exact, traits=owners)
+    n = np.broadcast_to(np.nan if study.n is None else study.n, study.beta.shape)[rows]
+    for column, trait in enumerate(study.traits):
+        if found.apart[trait] > TOLERATED * found.compared[trait]:  # each rounds in its own way
+            own = agreement(beta[:, column], se[:, column], p[:, column], n=n[:, column])
+            found.apart[trait], found.compared[trait] = own.apart.total(), own.compared.total()
     return found
 
 

@@ -20,7 +20,7 @@ from traitgraph.io.text import cleaning
 from traitgraph.io.text.cleaning import Kind, distinct
 from traitgraph.io.text.table import Chunk, Wanted, not_a_number
 
-_ROWS_CHECKED = 128
+_ROWS_CHECKED, _ROWS_CHECKED_OF_SEVERAL = 128, 4_096
 _ALLELE = r"^(?:[ACGTNIDR]+|[1-4]|[-+*!]|<[\w:]+>)$"
 _BREAKS = r"[\t\n\r\ufeff]"
 _DIGITS = {"1": "A", "2": "C", "3": "G", "4": "T"}
@@ -96,10 +96,15 @@ def associations(chunk: Chunk, reading: Reading) -> Associations:
         if bad.any() and (bad := bad & kept).any():
             dropped.append(Dropped(reason, int(bad.sum()), int(lines[bad.argmax()])))
             kept &= ~bad
-    some = np.flatnonzero(kept)[:: len(kept) // _ROWS_CHECKED + 1]
+    checked = _ROWS_CHECKED_OF_SEVERAL if "trait" in labels.columns else _ROWS_CHECKED
+    some = np.flatnonzero(kept)
+    if len(some) > checked:  # not at even steps, which would meet the same few traits
+        some = some[np.random.default_rng(0).choice(len(some), checked, replace=False)]
     with np.errstate(all="ignore"):
         agreement = p_agreement(
-            {role: v[some] for role, v in numbers.items()}, {n: v[some] for n, v in values.items()}
+            {role: v[some] for role, v in numbers.items()},
+            {n: v[some] for n, v in values.items()},
+            [key.replace(KEY_SEPARATOR, " ") for key in trait_keys(labels)[some]],
         )
     doubtful = {
         at: frame.select(trait=trait_keys(labels), cell=str(at))

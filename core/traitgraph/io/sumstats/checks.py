@@ -1,13 +1,15 @@
 """Whether effects, standard errors and p-values are what their columns' names say."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import NormalDist
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from traitgraph.arrays import Floats
-from traitgraph.errors import InputError
+from traitgraph.errors import InputError, name_some
 from traitgraph.io.roles import Role
 from traitgraph.notices import Warn
 from traitgraph.result import Notice
@@ -17,6 +19,7 @@ _CLAMPED = 200
 # In a small study p comes from Student's t. This stands for a study whose size is not given.
 _SMALL_STUDY = 100
 _MOST_DIGITS = 7
+TOLERATED, _TOLERATED_IN_ONE, _FEW_ROWS = 0.1, 0.25, 9
 
 
 def check_scales(numbers: Callable[[Role], Floats], names: Mapping[Role, str], file: str) -> None:
@@ -95,10 +98,10 @@ def rounding(values: Floats) -> Floats:
 
 @dataclass(frozen=True)
 class Agreement:
-    """In how many rows p was compared with beta / se, and in how many it contradicts them."""
+    """In how many of each trait's rows p was compared with beta / se, and contradicts them."""
 
-    compared: int = 0
-    apart: int = 0
+    compared: Counter[str] = field(default_factory=Counter)
+    apart: Counter[str] = field(default_factory=Counter)
 
     def __add__(self, other: Agreement) -> Agreement:
         return Agreement(self.compared + other.compared, self.apart + other.apart)
@@ -106,16 +109,30 @@ class Agreement:
     @property
     def holds(self) -> bool:
         """Whether the contradictions are as few as a second test for rare variants gives."""
-        return self.apart <= 0.1 * self.compared
+        return self.apart.total() <= TOLERATED * self.compared.total()
 
     def warnings(self, where: str) -> list[Notice]:
-        """The warning that stops a job, unless the agreement `holds`."""
+        """The warning that stops a job, unless the agreement holds for all and for each trait."""
+        # One of thousands of traits passes the whole's limit by chance.
+        traits = sorted(
+            trait
+            for trait, apart in self.apart.items()
+            if not self.holds or apart > max(_FEW_ROWS, _TOLERATED_IN_ONE * self.compared[trait])
+        )
+        if not traits:
+            return []
+        apart, compared = self.apart.total(), self.compared.total()
+        if self.holds:
+            apart, compared = (
+                sum(n[trait] for trait in traits) for n in (self.apart, self.compared)
+            )
+            where = f"{name_some(traits)} of {where}"
         message = (
-            f"In {where}, p contradicts beta / se beyond rounding in {self.apart:,} of "
-            f"{self.compared:,} rows checked. Either a column is not what it was read as, or p is "
+            f"In {where}, p contradicts beta / se beyond rounding in {apart:,} of "
+            f"{compared:,} rows checked. Either a column is not what it was read as, or p is "
             "of another test. Variants are chosen by p, and effects come from beta and se."
         )
-        return [] if self.holds else [Warn.p_disagrees(message)]
+        return [Warn.p_disagrees(message)]
 
 
 def agreement(
@@ -126,6 +143,7 @@ def agreement(
     beta_error: Floats | None = None,
     se_error: Floats | None = None,
     n: Floats | float = np.nan,
+    traits: ArrayLike = "",
 ) -> Agreement:
     """The errors are those of `rounding`, for values that were derived and not written."""
     beta_error = rounding(beta) if beta_error is None else beta_error
@@ -140,4 +158,5 @@ def agreement(
     floor = (implied > 7) & (implied == np.nanmax(implied, initial=0))
     least[floor & (len(np.unique(least[floor])) > 1)] = 0
     gap = np.maximum(least - implied, implied - most)
-    return Agreement(int(np.isfinite(gap).sum()), int((gap > 0.2 + 0.05 * implied).sum()))
+    owners = np.broadcast_to(np.asarray(traits, object), gap.shape)
+    return Agreement(Counter(owners[np.isfinite(gap)]), Counter(owners[gap > 0.2 + 0.05 * implied]))

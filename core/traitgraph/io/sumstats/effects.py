@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from traitgraph.arrays import Booleans, Floats
 from traitgraph.io.roles import P_VALUES, Role
@@ -53,7 +54,9 @@ def effects(given: dict[Role, Floats], rows: int, exact_p: Callable[[], Floats])
     return Effects(values | ({"z": z} if "z" in given else {}), faults)
 
 
-def p_agreement(given: dict[Role, Floats], found: dict[str, Floats]) -> Agreement:
+def p_agreement(
+    given: dict[Role, Floats], found: dict[str, Floats], traits: ArrayLike = ""
+) -> Agreement:
     """Whether some rows' p-values fit the beta and se that `effects` has `found` for them."""
     if not P_VALUES.intersection(given) or not {"se", "ci_lower"}.intersection(given):
         return Agreement()
@@ -69,6 +72,7 @@ def p_agreement(given: dict[Role, Floats], found: dict[str, Floats]) -> Agreemen
         beta_error=np.where(of_ratio, rounding(ratio) / ratio, rounding(found["beta"])),
         se_error=np.where(np.isnan(given.get("se", nothing)), of_interval, rounding(found["se"])),
         n=found.get("n", nothing),
+        traits=traits,
     )
 
 
