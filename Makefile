@@ -23,9 +23,9 @@ check: .venv/development
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# umap-learn is only compared with, so the tests do not wait for it to be installed.
+# No test waits for these: umap-learn is only compared with, and outside simulators use bed-reader.
 validate: .venv/development
-	$(PIP) --constraint requirements-dev.txt umap-learn
+	$(PIP) --constraint requirements-dev.txt bed-reader umap-learn
 	$(BIN)/python -m validation $(ONLY)
 
 bench: .venv/development

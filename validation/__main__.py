@@ -34,10 +34,12 @@ which it uses. [Testing](testing.md) says where the data come from.
 def main() -> None:
     page = DOCS / "validation.md"
     (DOCS / "figures").mkdir(exist_ok=True)
-    fresh = {
-        name: importlib.import_module(f"validation.{name}").section(DOCS / "figures")
-        for name in sys.argv[1:] or SECTIONS
-    }
+    for name in sys.argv[1:] or SECTIONS:
+        fresh = importlib.import_module(f"validation.{name}").section(DOCS / "figures")
+        _rewrite(page, {name: fresh})
+
+
+def _rewrite(page: Path, fresh: dict[str, str]) -> None:
     parts = page.read_text().split("\n<!-- ")[1:] if page.exists() else []
     sections = dict(part.split(" -->\n", 1) for part in parts) | fresh
     body = (
