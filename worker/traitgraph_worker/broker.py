@@ -51,7 +51,12 @@ def celery_app(settings: Settings) -> Celery:
         task_ignore_result=True,
         # Without these, a frozen Redis blocks the sender for half a minute.
         task_publish_retry=False,
-        broker_transport_options={"socket_timeout": 2, "socket_connect_timeout": 2},
+        broker_transport_options={
+            "socket_timeout": 2,
+            "socket_connect_timeout": 2,
+            # Counting makes a lost ticket good, so Redis need not track those that are in hand.
+            "ack_emulation": False,
+        },
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
         worker_cancel_long_running_tasks_on_connection_loss=False,
