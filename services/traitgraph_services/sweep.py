@@ -7,6 +7,7 @@ from pathlib import Path
 
 from sqlalchemy import select
 
+from traitgraph.store.manifest import make_folder
 from traitgraph_services.jobs.states import SUCCEEDED, UNFINISHED
 from traitgraph_services.logs import log
 from traitgraph_services.service import Service
@@ -70,7 +71,7 @@ def sweep(service: Service) -> None:
             remove(path)
             continue
         name = f"{path.parent.name}/{path.name}"
-        (trash / name).parent.mkdir(parents=True, exist_ok=True)
+        make_folder((trash / name).parent)
         with suppress(FileNotFoundError):  # its owner is just deleting it
             os.utime(path)  # the week begins now
             remove(trash / name)

@@ -10,6 +10,7 @@ from polars.testing import assert_frame_equal
 
 from tests.support.files import Files, refusal
 from traitgraph.io.options import TableOptions
+from traitgraph.io.source import Source
 from traitgraph.io.text import compression
 from traitgraph.store.dataset import open_dataset
 from traitgraph.store.parts import share_part
@@ -251,3 +252,10 @@ def test_keys_never_change():
 def test_another_stored_version_is_refused(tmp_path, version, fix):
     (tmp_path / "manifest.json").write_text(f'{{"version": {version}}}')
     assert fix in refusal("stored_version", open_dataset, tmp_path).detail
+
+
+def test_nothing_is_stored_where_a_disk_is_not_mounted(tmp_path):
+    (file := tmp_path / "a.tsv").write_text("SNP\tEA\tNEA\tBETA\tSE\nrs1\tA\tG\t0.1\t0.01\n")
+    with pytest.raises(FileNotFoundError):
+        store_table(Source(file, file.name), TableOptions(), tmp_path / "disk" / "dataset" / "0")
+    assert list(tmp_path.iterdir()) == [file]

@@ -11,6 +11,12 @@ VERSION = 2
 MANIFEST = "manifest.json"
 
 
+def make_folder(folder: Path) -> None:
+    """Make it and its parent, but no more: a disk that is not mounted must not be written over."""
+    folder.parent.mkdir(exist_ok=True)
+    folder.mkdir(exist_ok=True)
+
+
 def write_manifest(folder: Path, **fields: object) -> None:
     """Mark `folder` as complete."""
     (folder / MANIFEST).write_text(json.dumps({"version": VERSION, **fields}))

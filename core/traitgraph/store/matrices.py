@@ -17,7 +17,7 @@ from traitgraph.io.report import DatasetReport, Row, known_trait
 from traitgraph.io.source import Checksum
 from traitgraph.limits import DEFAULT_LIMITS, Limits
 from traitgraph.progress import Progress, silent
-from traitgraph.store.manifest import write_manifest
+from traitgraph.store.manifest import make_folder, write_manifest
 from traitgraph.study import Study, TraitCorrelation, info_frame
 from traitgraph.tails import neg_log10_p_from_z
 
@@ -74,7 +74,7 @@ class MatrixDataset:
         arrays = {name: getattr(study, name) for name in _ARRAYS}
         arrays["trait_correlation"] = None if correlation is None else correlation.matrix
         arrays = {name: values for name, values in arrays.items() if values is not None}
-        folder.mkdir(parents=True, exist_ok=True)
+        make_folder(folder)
         for name, values in arrays.items():
             np.save(folder / f"{name}.npy", values)
         info = study.variant_info

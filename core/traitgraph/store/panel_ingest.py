@@ -26,7 +26,7 @@ from traitgraph.limits import Limits
 from traitgraph.notices import Warn
 from traitgraph.progress import Progress, silent
 from traitgraph.result import Notice
-from traitgraph.store.manifest import write_manifest
+from traitgraph.store.manifest import make_folder, write_manifest
 from traitgraph.store.panel import VALUES
 from traitgraph.store.panel_variants import VariantWriter, identities
 
@@ -47,7 +47,7 @@ def store_panel(
     files: PanelFiles, folder: Path, limits: Limits, progress: Progress = silent
 ) -> PanelReport:
     """Read all of a panel into `folder`, which then needs no other file."""
-    folder.mkdir(parents=True, exist_ok=True)
+    make_folder(folder)
     writer = VariantWriter(folder)
     warnings: list[Notice] = []
     if files.ld is not None:

@@ -18,7 +18,7 @@ import polars as pl
 from traitgraph.arrays import Booleans, Floats, Integers
 from traitgraph.errors import LimitError
 from traitgraph.io.sumstats.associations import Dropped
-from traitgraph.store.manifest import write_manifest
+from traitgraph.store.manifest import make_folder, write_manifest
 from traitgraph.store.tables import decimals, labels, sharing
 from traitgraph.store.tables.batches import Columns, chosen, in_order, length
 from traitgraph.store.tables.duplicates import in_variant_order, summed, without_duplicates
@@ -102,7 +102,7 @@ class PartWriter:
     def __init__(
         self, folder: Path, numbers: list[str], file: str, pool: ThreadPoolExecutor
     ) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
+        make_folder(folder)
         self._folder, self._numbers, self._file, self._pool = folder, numbers, file, pool
         self._taken, self._sketch = 0, np.empty(0, np.int64)
         self._rows, self._sample, self._strong, self._order = (

@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 
 from traitgraph.arrays import Integers
-from traitgraph.store.manifest import flush, seal
+from traitgraph.store.manifest import flush, make_folder, seal
 from traitgraph.store.tables.variant_list import VariantList
 
 SKETCH_SIZE = 256
@@ -35,7 +35,7 @@ def lender_or_turn(shared: Path, sketch: Sequence[int]) -> Iterator[VariantList 
     if (lender := _best_list(shared, sketch)) is not None or len(sketch) < SKETCH_SIZE:
         yield lender
         return
-    shared.mkdir(parents=True, exist_ok=True)
+    make_folder(shared)
     with (shared / f"{sketch[0]:x}.lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if (lender := _best_list(shared, sketch)) is not None:
