@@ -46,13 +46,15 @@ def fit_direct_effects(
         return others.then(estimator.direct(targets, adjusted[targets]))
 
     pleiotropic: list[Pair] = []
-    while not fixed and len(found := _cancelling(estimator, terms, adjusted, upstream, bar)):
+    fresh = terms  # the other regressions have been searched already
+    while not fixed and len(found := _cancelling(estimator, fresh, adjusted, upstream, bar)):
         owner, excluded = estimator.instruments.owner, estimator.instruments.excluded
-        for parent, child in pairs_of(terms.source[found], terms.target[found]):
+        for parent, child in pairs_of(fresh.source[found], fresh.target[found]):
             variants = np.flatnonzero((owner == parent) & ~excluded[child])
             excluded[child, variants], adjusted[child, parent] = True, False
             pleiotropic += [(variant, child) for variant in variants.tolist()]
-        terms = refitted(terms.target[found])
+        terms = refitted(fresh.target[found])
+        fresh = terms.where(np.isin(terms.target, fresh.target[found]))
 
     # An edge that a mediator may carry stays in the network, since its total effect is real.
     strong = np.flatnonzero(np.abs(terms.estimates.z) > bar)
