@@ -68,7 +68,9 @@ def shared_traits(folder: Path) -> Iterator[Measurement]:
 
 def two_workers(folder: Path, scratch: Path) -> Iterator[Measurement]:
     """A worker alone spreads a file over all cores, so each is also timed with one core."""
-    files = [f"{path.stem}{copy}={path}" for path in (folder / "files").iterdir() for copy in "abc"]
+    files = [
+        f"{path.stem}{copy}={path}" for path in (folder / "files").iterdir() for copy in "abcdefgh"
+    ]
     cores = sorted(os.sched_getaffinity(0))
 
     def seconds(workers: int, core_count: int) -> float:
