@@ -24,7 +24,7 @@ from traitgraph_client.resources import Batch, Dataset, Job, Panel, Resource
 from traitgraph_client.transport import Transport, encode
 from traitgraph_client.uploads import upload
 
-type Data = "Tables | Matrices | Dataset | Iterable[Tables | Matrices | Dataset]"
+type Data = Tables | Matrices | Dataset | Iterable[Tables | Matrices | Dataset]
 """Summary statistics: files or frames to upload, datasets that the service has, or both."""
 type PanelChoice = PanelFiles | Panel
 """A panel to upload, or one that the service has; text that names no file is a handle."""

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 type PathLike = str | os.PathLike[str]
-type Source = "PathLike | pd.DataFrame"
+type Source = PathLike | pd.DataFrame
 """A file, or a frame to send as one."""
 Store = Callable[[Source, str], str]
 """Turns a source, and a name for it should it have none, into what a request calls it."""
@@ -109,7 +109,7 @@ class LdMatrix:
         return without_nones(ld=store(self.ld, "ld"), n=self.n, variants=variants)
 
 
-type Tables = "Source | Table | Iterable[Source | Table] | Mapping[str, Source]"
+type Tables = Source | Table | Iterable[Source | Table] | Mapping[str, Source]
 """GWAS results: one table, several, or a mapping from each trait to its table."""
 type PanelFiles = PathLike | Iterable[PathLike] | LdMatrix
 """Genotypes (a file, a PLINK prefix, or one of those a chromosome), or an LD matrix."""

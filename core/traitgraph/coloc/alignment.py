@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 import polars as pl
 
-from traitgraph.arrays import Floats, Integers, is_among
+from traitgraph.arrays import Floats, Integers
 from traitgraph.coloc.source import FEWEST_VARIANTS, KEPT_COLUMNS
 from traitgraph.harmonise.matching import Fate, Match, Reference
 from traitgraph.harmonise.parameters import Preparation
@@ -47,12 +47,11 @@ class AlignedVariants:
 
         The traits of one study each lack a few others, and growing for each in turn is slow.
         """
-        first, *others = (frame[IDENTITY] for frame in frames)
-        if len(self.frame) or not len(first):
+        known, *others = (frame[IDENTITY] for frame in frames)
+        if not len(known):
             return
-        known = first
         for rows in others:
-            names, places = (is_among(_hashes(rows[c]), np.sort(_hashes(known[c]))) for c in _SITE)
+            names, places = (rows[c].is_in(known[c].implode()).to_numpy() for c in _SITE)
             if 2 * np.count_nonzero(names & places) > len(rows):
                 known = known.vstack(rows.filter(~names & ~places))
         self._take_in(known)
@@ -113,10 +112,6 @@ class AlignedVariants:
         self._reference = Reference(frame, of_panel=of_panel)
         self._last = None
         self._column = None
-
-
-def _hashes(column: pl.Series) -> Integers:
-    return np.asarray(column.to_frame().hash_rows().to_numpy().view(np.int64))
 
 
 def _on_other_build(match: Match) -> bool:

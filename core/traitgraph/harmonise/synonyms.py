@@ -53,8 +53,8 @@ def respelt(rows: pl.DataFrame, places: Integers, known: Spellings) -> tuple[pl.
     own = shared(places, theirs)
     if 2 * own > min(len(rows), len(reference)):
         return rows, "own"
-    if _second_positions(rows).count() and shared(loci(on_build(rows, "second")), theirs) > own:
-        return on_build(rows, "second"), "second"
+    if shared(loci(moved := on_build(rows, "second")), theirs) > own:
+        return moved, "second"
     if (second := _second_positions(reference)).count():
         moves = reference.select("chrom", first="pos", pos=second.fill_null(reference["pos"]))
         if shared(places, np.sort(loci(moves))) > own:

@@ -225,13 +225,9 @@ def _ask_together(
     for dataset, asked in by_dataset.items():
         rows = of_tables(dataset, _members(asked))
         asker = {member: trait.name for trait in asked for member in trait.members}
-        names = rows["trait"]
-        if any(isinstance(trait, Pool) for trait in asked):
-            names = names.replace(asker)
-        parts = rows.hstack([names.alias("asker")]).partition_by(
-            "asker", as_dict=True, include_key=False
-        )
-        empty = rows.clear()
+        rows = rows.with_columns(asker=pl.col("trait").replace(asker))
+        parts = rows.partition_by("asker", as_dict=True, include_key=False)
+        empty = rows.drop("asker").clear()
         frames |= {trait.name: parts.get((trait.name,), empty) for trait in asked}
     return frames
 

@@ -15,7 +15,7 @@ from traitgraph.io.roles import ORDINARY_NAMES, Role, find_ordinary, is_ordinary
 from traitgraph.io.source import Source
 from traitgraph.io.sumstats import alleles
 from traitgraph.io.text import cleaning
-from traitgraph.io.text.cleaning import Kind
+from traitgraph.io.text.cleaning import Kind, nulls_like
 from traitgraph.io.text.opening import open_table, table_of_text
 from traitgraph.io.text.table import MOST_COLUMNS, Table
 from traitgraph.limits import Limits
@@ -188,7 +188,7 @@ def _cleaned(frame: pl.DataFrame, table: Table, places: dict[Role, int]) -> pl.D
         **{role: cleaning.allele(pl.col(role)) for role in _ALLELES},
     }
     frame = frame.with_columns(cleaners[role] for role in places if role in cleaners)
-    nothing = frame["variant"].clear(len(frame))
+    nothing = nulls_like(frame["variant"])
     effect, other, ref, alt, counted = (frame.get_column(r, default=nothing) for r in _ALLELES)
     if "ref" in places and "effect_allele" in places:
         other = alleles.partner(effect, ref, alt)

@@ -21,6 +21,7 @@ from traitgraph.io.roles import (
     words,
 )
 from traitgraph.io.sumstats.columns import Columns
+from traitgraph.io.text.cleaning import nulls_like
 
 _PAIRS = (
     (ORDINARY_NAMES["ref"], ORDINARY_NAMES["alt"]),
@@ -227,7 +228,7 @@ def _settle_frequency(header: Sequence[str], places: dict[Role, int]) -> None:
 def partner(effect: pl.Series, ref: pl.Series, alt: pl.Series) -> pl.Series:
     """Whichever of `ref` and `alt` is not the effect allele; null if that is a third."""
     fits = effect.eq_missing(alt) | alt.is_null()
-    return alt.zip_with(effect.eq_missing(ref), ref.zip_with(fits, ref.clear(len(ref))))
+    return alt.zip_with(effect.eq_missing(ref), ref.zip_with(fits, nulls_like(ref)))
 
 
 def effect_frequency(
