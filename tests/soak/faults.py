@@ -102,7 +102,14 @@ class Faults:
             self._pause()
 
     def kill_worker(self):
-        self._kill_and_start(self._random.choice(self._runners))
+        self._kill_and_start(worker := self._random.choice(self._runners))
+
+        def has_reached_redis():
+            connections = psutil.Process(worker.pid).net_connections()
+            return any(one.raddr and one.raddr.port == self._redis.port for one in connections)
+
+        # A worker refuses to start without the database, which the next fault may take away.
+        eventually(has_reached_redis, what="the worker to start")
 
     def freeze_worker(self):
         """It wakes to find that its job went to another: the way to finish one twice."""
